@@ -1,0 +1,13 @@
+import { availableParallelism } from 'node:os'
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    // Longer than the harness's own deadlines, whose failures say more.
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    // A worker mostly waits for its host, so none of the cores needs to be held back.
+    maxWorkers: Math.min(availableParallelism(), 8),
+  },
+})
