@@ -6,6 +6,12 @@ import { Changes, until, within } from './wait.ts'
 /** pi renames its process once it runs; before that it shows the script that Node was given. */
 const PI_COMMAND = /^pi(-rpc)?(\s|$)|pi-coding-agent|[\\/]bundle[\\/]/
 
+// A web host does not notice that its parent has crashed, and would run on for ever.
+const running = new Set<ChildProcessWithoutNullStreams>()
+process.on('exit', () => {
+  for (const child of running) child.kill()
+})
+
 /** One run of the DSH executable, with its output and every descendant that it was seen to have. */
 export class DshProcess {
   child: ChildProcessWithoutNullStreams
@@ -18,8 +24,9 @@ export class DshProcess {
   #seen: ProcessInfo[] = []
   #closed: Promise<unknown>
 
-  constructor(args: string[], cwd: string, env: NodeJS.ProcessEnv) {
-    this.child = spawn(dshExecutable, args, { cwd, env })
+  constructor(args: string[], cwd: string, env: NodeJS.ProcessEnv, { detached = false } = {}) {
+    this.child = spawn(dshExecutable, args, { cwd, env, detached })
+    running.add(this.child)
     for (const name of ['stdout', 'stderr'] as const) {
       this.child[name].setEncoding('utf8').on('data', (text) => {
         this[name] += text
@@ -28,6 +35,7 @@ export class DshProcess {
       })
     }
     const ended = (code: number | null, signal: string | null) => {
+      running.delete(this.child)
       this.exit = { code, signal }
       this.changes.notify()
     }

@@ -237,7 +237,7 @@ export class World {
 }
 
 /** pnpm needs the user's way to the registry, and a store that outlives the world. */
-function packageManagerEnvironment(): NodeJS.ProcessEnv {
+export function packageManagerEnvironment(): NodeJS.ProcessEnv {
   const network = /^(p?npm_config_(registry|cafile)|(https?|no)_proxy|node_extra_ca_certs|ssl_cert_file)$/i
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => network.test(name))),
