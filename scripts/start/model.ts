@@ -38,12 +38,13 @@ function hasSavedKey(home: string) {
 async function piDefaultModel(home: string, piScript: string) {
   const cwd = join(home, 'empty')
   mkdirSync(cwd, { recursive: true })
-  const pi = spawn(process.execPath, [piScript, '--mode', 'rpc', '--no-session'], {
-    cwd,
-    stdio: ['pipe', 'pipe', 'inherit'],
-  })
+  const pi = spawn(process.execPath, [piScript, '--mode', 'rpc', '--no-session'], { cwd })
   const changes = new Changes()
   let output = ''
+  let complaints = ''
+  pi.stderr.on('data', (text) => {
+    complaints += text
+  })
   pi.stdout.setEncoding('utf8').on('data', (text) => {
     output += text
     changes.notify()
@@ -53,7 +54,7 @@ async function piDefaultModel(home: string, piScript: string) {
   try {
     const [line] = await changes.until('pi to name its model', () => {
       const answer = output.match(/\{"id":"launcher".*\n/)
-      if (!answer && pi.exitCode !== null) throw new Error('pi exited at start. Its reason is above.')
+      if (!answer && pi.exitCode !== null) throw new Error(`pi exited at start.\n${complaints}`)
       return answer
     })
     const { model } = JSON.parse(line).data
