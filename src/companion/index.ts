@@ -1,0 +1,93 @@
+/** The extension that runs inside pi. It gives the host a hold before each request and a gate on each tool call. */
+import {
+  AgentSession,
+  type ExtensionAPI,
+  getAgentDir,
+  ProjectTrustStore,
+  SettingsManager,
+} from '@earendil-works/pi-coding-agent'
+import type { CompanionApi } from '../protocol/companion-api.ts'
+import type { Handlers } from '../protocol/peer.ts'
+import { Briefer } from './briefing.ts'
+import { mirrorCompaction } from './compaction.ts'
+import { Entries } from './entries.ts'
+import { Gate } from './gate.ts'
+import { connect, die, type Host } from './host.ts'
+import { Loadouts } from './loadout.ts'
+import { Loop } from './loop.ts'
+import { Models } from './models.ts'
+import { holdRequests } from './requests.ts'
+import { userExtensions } from './session.ts'
+import { redirectUi } from './ui.ts'
+
+export default function companion(pi: ExtensionAPI): void {
+  // A parked process loads this file early, only to have it compiled.
+  if (process.env.DSH_PI_PARKED) return
+  const handlers: Partial<Handlers<CompanionApi>> = { ping: () => null }
+  const host = connect(handlers)
+
+  pi.on('project_trust', async ({ cwd }) => {
+    const trusted = await host.call('trust', { saved: savedTrust(cwd) }).catch(die)
+    return { trusted: trusted ? 'yes' : 'no' }
+  })
+
+  // Extension hooks run before the user's own and swallow errors. The session's hooks run last and fail closed,
+  // and this is the one public method that pi calls on the session before any extension starts.
+  const { bindExtensions } = AgentSession.prototype
+  AgentSession.prototype.bindExtensions = async function (bindings) {
+    AgentSession.prototype.bindExtensions = bindExtensions
+    const entries = this.sessionManager.getBranch().length
+    Object.assign(handlers, attach(pi, this, host))
+    await this.bindExtensions(redirectUi(bindings, host))
+    host.notify('ready', { entries, extensions: userExtensions(this) })
+  }
+}
+
+function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handlers<CompanionApi>, 'ping'> {
+  const entries = new Entries(session)
+  const models = new Models(pi, session, host)
+  const loadouts = new Loadouts(pi, session)
+  const briefer = new Briefer(pi)
+  const gate = new Gate(pi, session, host)
+  const loop = new Loop(session, host, entries, {
+    async apply(plan) {
+      gate.cwd = plan.cwd
+      briefer.briefing = plan.briefing
+      const retooled = loadouts.apply(plan.loadout)
+      return (await models.select(plan.route)) || retooled
+    },
+    concluded: () => gate.takeConclusion(),
+  })
+  holdRequests(session, host, {
+    entries,
+    models,
+    addendum: () => [briefer.briefing?.prompt, loadouts.listing].filter(Boolean).join('\n\n'),
+    beforeRequest: () => gate.guardAll(),
+  })
+  mirrorCompaction(session, host, loop)
+
+  return {
+    run: ({ plan, start }) => loop.run(plan, start),
+    abort: () => loop.abort(),
+    amend: ({ id, content }) => entries.amend(id, content),
+    invoke: ({ id }, signal) => gate.invoke(id, signal),
+    output: ({ id, data }) => gate.output(id, data),
+    complete: (request, signal) => models.complete(request, signal),
+    async compact({ route, instructions }) {
+      await models.select(route)
+      await loop.attended(() => session.compact(instructions || undefined))
+      return null
+    },
+    async command({ route, line }) {
+      if (session.isIdle) await models.select(route)
+      await session.prompt(line, { source: 'rpc' })
+      return null
+    },
+  }
+}
+
+function savedTrust(cwd: string): boolean | null {
+  const agentDir = getAgentDir()
+  const fallback = SettingsManager.create(cwd, agentDir, { projectTrusted: false }).getDefaultProjectTrust()
+  return new ProjectTrustStore(agentDir).get(cwd) ?? (fallback === 'ask' ? null : fallback === 'always')
+}

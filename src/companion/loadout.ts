@@ -1,0 +1,91 @@
+import type { AgentSession, ExtensionAPI, ToolDefinition } from '@earendil-works/pi-coding-agent'
+import type { HostTool, Loadout } from '../protocol/companion-api.ts'
+import { offerShellParameters } from './builtins.ts'
+import { isBuiltin, isCompanion } from './session.ts'
+
+const SEARCH = 'tool_search'
+
+/** Registers DSH's tools in pi, and decides which of them the model is shown. */
+export class Loadouts {
+  /** The prompt's list of the tools that wait for a search. It does not change when one is loaded. */
+  listing = ''
+  readonly #pi: ExtensionAPI
+  readonly #session: AgentSession
+  /** The definitions registered so far, as JSON. */
+  readonly #registered = new Map<string, string>()
+  /** Loaded once. An extension that unloads one afterwards has the last word. */
+  readonly #loaded = new Set<string>()
+
+  constructor(pi: ExtensionAPI, session: AgentSession) {
+    this.#pi = pi
+    this.#session = session
+    const { missingToolError } = session.agent
+    session.agent.missingToolError = (call) => {
+      if (!this.#registered.has(call.name) || this.#loaded.has(call.name)) return missingToolError?.(call)
+      pi.setActiveTools([...pi.getActiveTools(), call.name])
+      return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`
+    }
+  }
+
+  /** True if the active tools changed. */
+  apply({ tools, load, disabled, jobs }: Loadout): boolean {
+    const before = this.#pi.getActiveTools()
+    if (tools) {
+      offerShellParameters(this.#session, jobs)
+      this.#register(tools)
+    }
+    const wanted = load.filter((name) => this.#registered.has(name))
+    const waiting = this.#registered.size > wanted.length
+    if (tools) this.listing = waiting ? listingOf([...this.#registered.keys()]) : ''
+    const fresh = [...(waiting ? [SEARCH] : []), ...wanted].filter((name) => !this.#loaded.has(name))
+    for (const name of fresh) this.#loaded.add(name)
+
+    let active = [...new Set([...this.#pi.getActiveTools(), ...fresh])]
+    // DSH's presets have PowerShell in place of bash on Windows.
+    if (active.includes('bash') && disabled.includes('bash') && !active.includes('powershell'))
+      active.push('powershell')
+    active = active.filter((name) => !disabled.includes(name))
+    if (!tools && active.join() === before.join()) return false
+    this.#pi.setActiveTools(active)
+    return true
+  }
+
+  #register(tools: HostTool[]): void {
+    const active = this.#pi.getActiveTools()
+    const taken = this.#pi
+      .getAllTools()
+      .filter(({ sourceInfo }) => !isCompanion(this.#session, sourceInfo))
+      .filter(({ name, sourceInfo }) => !isBuiltin(sourceInfo) || name !== 'grep' || active.includes(name))
+    const offered = tools.filter((tool) => !taken.some(({ name }) => name === tool.name))
+    for (const name of this.#registered.keys()) {
+      if (offered.some((tool) => tool.name === name)) continue
+      // pi cannot unregister a tool.
+      this.#pi.registerTool({
+        ...define({ name, description: '', parameters: {}, sequential: false }),
+        exposure: 'hidden',
+      })
+      this.#registered.delete(name)
+      this.#loaded.delete(name)
+    }
+    for (const tool of offered) {
+      const json = JSON.stringify(tool)
+      if (this.#registered.get(tool.name) !== json) this.#pi.registerTool(define(tool))
+      this.#registered.set(tool.name, json)
+    }
+  }
+}
+
+function define({ sequential, parameters, ...tool }: HostTool): ToolDefinition {
+  return {
+    ...tool,
+    label: tool.name,
+    parameters: { type: 'object', ...parameters } as ToolDefinition['parameters'],
+    exposure: 'deferred',
+    executionMode: sequential ? 'sequential' : 'parallel',
+    execute: () => Promise.reject(new Error(`${tool.name} runs in DSH, and only as a tool call.`)),
+  }
+}
+
+function listingOf(names: string[]): string {
+  return `<more_tools>\nLoad any of these with ${SEARCH} before its first use: ${names.sort().join(', ')}\n</more_tools>`
+}
