@@ -1,0 +1,89 @@
+/**
+ * A tool call, between pi's shape and the log's. The log gets a superset in DSH's shape,
+ * which DSH's cards and hooks understand. pi and the model keep the original.
+ */
+import type { ToolCallBlock } from '../dsh/types.ts'
+import { sameJson } from '../protocol/content.ts'
+import type { Arguments } from '../protocol/messages.ts'
+
+export interface Call {
+  name: string
+  arguments: Arguments
+}
+
+/** Holds the original in the rare case that removing the additions would not restore it. */
+const ORIGINAL = 'pi_arguments'
+
+const filePath = ({ path }: Arguments): Arguments | undefined =>
+  typeof path === 'string' ? { file_path: path } : undefined
+
+function description({ command }: Arguments): Arguments | undefined {
+  if (typeof command !== 'string') return undefined
+  const line = command.trim().split('\n', 1)[0] || 'Run a command'
+  return { description: [...line.slice(0, 160)].slice(0, 80).join('') }
+}
+
+/** The keys that DSH's tool of the same name takes, worked out from pi's. */
+const ADDITIONS = new Map<string, (args: Arguments) => Arguments | undefined>([
+  ['bash', description],
+  ['powershell', description],
+  ['read', filePath],
+  ['write', filePath],
+  [
+    'edit',
+    (args) => {
+      const first = Array.isArray(args.edits) ? args.edits[0] : undefined
+      const strings = typeof first?.oldText === 'string' && typeof first.newText === 'string'
+      const path = filePath(args)
+      return path && { ...path, ...(strings && { old_string: first.oldText, new_string: first.newText }) }
+    },
+  ],
+])
+
+/** The name of DSH's counterpart to one of pi's tools. */
+const dshName = (name: string): string => (name === 'powershell' ? 'pwsh' : name)
+
+export function callToDsh(call: Call): Call {
+  const additions = ADDITIONS.get(call.name)?.(call.arguments)
+  if (!additions) return call
+  // Strict schemas make a model send null for what it leaves out, and the cards refuse that.
+  const given = Object.entries(call.arguments).filter(([, value]) => value !== null)
+  const shaped = { name: dshName(call.name), arguments: { ...Object.fromEntries(given), ...additions } }
+  if (sameJson(callToPi(shaped), call)) return shaped
+  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: call.arguments } }
+}
+
+/** The inverse of `callToDsh`. A call that the built-in loop logged stays as it is. */
+export function callToPi(call: Call): Call {
+  const name = call.name === 'pwsh' ? 'powershell' : call.name
+  const additions = ADDITIONS.get(name)?.(call.arguments)
+  if (!additions || Object.entries(additions).some(([key, value]) => call.arguments[key] !== value)) return call
+  const original = call.arguments[ORIGINAL]
+  if (isObject(original)) return { name, arguments: original }
+  return {
+    name,
+    arguments: Object.fromEntries(Object.entries(call.arguments).filter(([key]) => !Object.hasOwn(additions, key))),
+  }
+}
+
+/** The block's call, or undefined if the model's arguments are not a JSON object. */
+export function parseCall(block: ToolCallBlock): Call | undefined {
+  try {
+    const parsed: unknown = JSON.parse(block.arguments.trim() || '{}')
+    return isObject(parsed) ? { name: block.name, arguments: parsed } : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** Applies `convert` to a logged block, and keeps the block itself where that changes nothing. */
+export function convertBlock(block: ToolCallBlock, convert: (call: Call) => Call): ToolCallBlock {
+  const call = parseCall(block)
+  const converted = call && convert(call)
+  if (!converted || converted === call) return block
+  return { ...block, name: converted.name, arguments: JSON.stringify(converted.arguments) }
+}
+
+export function isObject(value: unknown): value is Arguments {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
