@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto'
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { z } from 'zod'
+import { messageOf } from '../protocol/errors.ts'
+
+const DAY_MS = 24 * 60 * 60_000
+export const PRIVATE = { mode: 0o600 }
+
+type Folder = 'live' | 'state' | 'tmp' | 'empty' | 'exports' | 'settings'
+
+/** The plugin's own folder, `piSessionDir`. Nothing in it is needed to continue a conversation. */
+export class Store {
+  readonly root: string
+  #updates: Promise<unknown> = Promise.resolve()
+
+  constructor(root: string) {
+    this.root = root
+  }
+
+  path(folder: Folder, name = ''): string {
+    return join(this.root, folder, name)
+  }
+
+  /** Makes the folder if it is missing. */
+  async folder(folder: Folder): Promise<string> {
+    const path = this.path(folder)
+    await mkdir(path, { recursive: true, mode: 0o700 }).catch((error) => this.#fail(error))
+    return path
+  }
+
+  async write(folder: Folder, name: string, lines: string[]): Promise<string> {
+    const path = join(await this.folder(folder), name)
+    await writeFile(path, `${lines.join('\n')}\n`, PRIVATE).catch(async (error) => {
+      await rm(path, { force: true }).catch(() => {})
+      this.#fail(error)
+    })
+    return path
+  }
+
+  /** Writes the session file of a pi that is about to start. */
+  writeLive(lines: string[]): Promise<string> {
+    return this.write('live', `${process.pid}-${randomUUID()}.jsonl`, lines)
+  }
+
+  /** A missing or damaged file reads as undefined. */
+  async read<T>(name: string, schema: z.ZodType<T>): Promise<T | undefined> {
+    try {
+      return schema.parse(JSON.parse(await readFile(this.path('settings', name), 'utf8')))
+    } catch {
+      return undefined
+    }
+  }
+
+  /** Replaces a small JSON file in one step, after all earlier updates. */
+  update<T>(name: string, schema: z.ZodType<T>, change: (current: T | undefined) => T): Promise<void> {
+    const done = this.#updates.then(async () => {
+      const value = change(await this.read(name, schema))
+      const draft = await this.write('settings', `${name}.${process.pid}`, [JSON.stringify(value, null, 2)])
+      await rename(draft, this.path('settings', name))
+    })
+    this.#updates = done.catch(() => {})
+    return done
+  }
+
+  /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
+  async sweep(sessionExists: (id: string) => Promise<boolean>): Promise<void> {
+    await this.#remove('live', (name) => !isRunning(Number.parseInt(name, 10)))
+    await this.#remove('tmp', (_name, age) => age > 7 * DAY_MS)
+    await this.#remove(
+      'state',
+      async (name, age) => age > 30 * DAY_MS && !(await sessionExists(decodeURIComponent(name))),
+    )
+  }
+
+  async #remove(folder: Folder, stale: (name: string, age: number) => boolean | Promise<boolean>): Promise<void> {
+    for (const name of await readdir(this.path(folder)).catch(() => [])) {
+      const path = this.path(folder, name)
+      if (await stale(name, Date.now() - (await stat(path)).mtimeMs)) await rm(path, { recursive: true, force: true })
+    }
+  }
+
+  #fail(error: unknown): never {
+    const advice = 'Make that folder writable and free some space, or set piSessionDir. The conversation is safe.'
+    throw new Error(`Cannot write to ${this.root}: ${messageOf(error)}. ${advice}`)
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0)
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH'
+  }
+}
