@@ -1,0 +1,4927 @@
+// Generated from src/ by "npm run build". Do not edit.
+
+// src/plugin.ts
+import { dirname as dirname4, join as join7, resolve as resolve6 } from "node:path";
+import { fileURLToPath as fileURLToPath3 } from "node:url";
+import { expandHomePath as expandHomePath2, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
+
+// src/dsh/storage.ts
+import { interruptedTurnClosers, SessionPreparation } from "@deepseek-ai/dsh-session";
+
+// src/dsh/context.ts
+function need(ctx, name) {
+  const service = ctx.get(name);
+  if (!service) throw new Error(`This DSH profile has no "${name}" service. Enable the plugin that provides it.`);
+  return service;
+}
+
+// src/dsh/storage.ts
+async function createStored(ctx, options, signal) {
+  const { sessionId, meta, seed, inheritedEventCount, parentSource } = options;
+  const preparation = SessionPreparation.create(ctx.sessions.prepare(sessionId, { meta, seed, inheritedEventCount }));
+  const { session } = preparation;
+  try {
+    const events = parentSource ? session.snapshotEvents() : [];
+    const handle = await ctx.get("sessionPersistence")?.create(session.header, {
+      inheritedEventCount: session.inheritedEventCount,
+      signal,
+      ...parentSource && { parentSource: { ...parentSource, events } }
+    });
+    return stored(preparation, handle, events.length);
+  } catch (error) {
+    preparation[Symbol.dispose]();
+    throw error;
+  }
+}
+async function openStored(ctx, id2, signal) {
+  const handle = await need(ctx, "sessionPersistence").open(id2, "write", { signal });
+  try {
+    const { events, eventState } = await handle.read(0, void 0, { signal });
+    const closers = interruptedTurnClosers(events);
+    if (closers.length > 0) await handle.append(closers);
+    const seed = [...events, ...closers];
+    const { inheritedEventCount } = handle;
+    const session = ctx.sessions.prepare(id2, {
+      seed,
+      meta: structuredClone(handle.header),
+      inheritedEventCount,
+      eventState
+    });
+    return stored(SessionPreparation.create(session), handle, seed.length);
+  } catch (error) {
+    await handle.close();
+    throw error;
+  }
+}
+function stored(preparation, handle, count) {
+  const { session } = preparation;
+  return {
+    session,
+    async storeRest() {
+      const rest = session.snapshotEvents(count);
+      if (rest.length > 0) await handle?.append(rest);
+    },
+    release: () => preparation[Symbol.dispose](),
+    close: async () => handle?.close()
+  };
+}
+
+// src/pi/side-file.ts
+import { appendFile, readFile as readFile2 } from "node:fs/promises";
+import { z } from "zod";
+
+// src/pi/store.ts
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+
+// src/protocol/errors.ts
+function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+// src/pi/store.ts
+var DAY_MS = 24 * 60 * 6e4;
+var PRIVATE = { mode: 384 };
+var Store = class {
+  root;
+  #updates = Promise.resolve();
+  constructor(root) {
+    this.root = root;
+  }
+  path(folder, name = "") {
+    return join(this.root, folder, name);
+  }
+  /** Makes the folder if it is missing. */
+  async folder(folder) {
+    const path = this.path(folder);
+    await mkdir(path, { recursive: true, mode: 448 }).catch((error) => this.#fail(error));
+    return path;
+  }
+  async write(folder, name, lines) {
+    const path = join(await this.folder(folder), name);
+    await writeFile(path, `${lines.join("\n")}
+`, PRIVATE).catch(async (error) => {
+      await rm(path, { force: true }).catch(() => {
+      });
+      this.#fail(error);
+    });
+    return path;
+  }
+  /** Writes the session file of a pi that is about to start. */
+  writeLive(lines) {
+    return this.write("live", `${process.pid}-${randomUUID()}.jsonl`, lines);
+  }
+  /** A missing or damaged file reads as undefined. */
+  async read(name, schema3) {
+    try {
+      return schema3.parse(JSON.parse(await readFile(this.path("settings", name), "utf8")));
+    } catch {
+      return void 0;
+    }
+  }
+  /** Replaces a small JSON file in one step, after all earlier updates. */
+  update(name, schema3, change) {
+    const done = this.#updates.then(async () => {
+      const value = change(await this.read(name, schema3));
+      const draft = await this.write("settings", `${name}.${process.pid}`, [JSON.stringify(value, null, 2)]);
+      await rename(draft, this.path("settings", name));
+    });
+    this.#updates = done.catch(() => {
+    });
+    return done;
+  }
+  /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
+  async sweep(sessionExists) {
+    await this.#remove("live", (name) => !isRunning(Number.parseInt(name, 10)));
+    await this.#remove("tmp", (_name, age) => age > 7 * DAY_MS);
+    await this.#remove(
+      "state",
+      async (name, age) => age > 30 * DAY_MS && !await sessionExists(decodeURIComponent(name))
+    );
+  }
+  async #remove(folder, stale) {
+    for (const name of await readdir(this.path(folder)).catch(() => [])) {
+      const path = this.path(folder, name);
+      if (await stale(name, Date.now() - (await stat(path)).mtimeMs)) await rm(path, { recursive: true, force: true });
+    }
+  }
+  #fail(error) {
+    const advice = "Make that folder writable and free some space, or set piSessionDir. The conversation is safe.";
+    throw new Error(`Cannot write to ${this.root}: ${messageOf(error)}. ${advice}`);
+  }
+};
+function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return error.code !== "ESRCH";
+  }
+}
+
+// src/pi/side-file.ts
+var record = z.object({
+  version: z.literal(1),
+  seq: z.number(),
+  customType: z.string(),
+  data: z.unknown().optional()
+});
+var SideFile = class {
+  #store;
+  #path;
+  constructor(store, sessionId) {
+    this.#store = store;
+    this.#path = store.path("state", encodeURIComponent(sessionId));
+  }
+  /** Undefined if there is no file. A damaged line is skipped. */
+  async read() {
+    const text3 = await readFile2(this.#path, "utf8").catch(() => void 0);
+    return text3?.split("\n").flatMap((line) => {
+      try {
+        return line ? [record.parse(JSON.parse(line))] : [];
+      } catch {
+        return [];
+      }
+    });
+  }
+  async append(records) {
+    await this.#store.folder("state");
+    await appendFile(
+      this.#path,
+      records.map((each) => `
+${JSON.stringify({ version: 1, ...each })}`).join(""),
+      PRIVATE
+    );
+  }
+  /** Takes over what `parent` had stored when its log was `length` events long. */
+  async inherit(parent, length) {
+    const records = await parent.read();
+    if (records) await this.append(records.filter(({ seq }) => seq <= length));
+  }
+};
+
+// src/agent/abort.ts
+function orAbort(work, signal) {
+  return new Promise((resolve7, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    Promise.resolve(work).then(resolve7, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+// src/agent/agent.ts
+import { agentEvents } from "@deepseek-ai/dsh-agent";
+import { createScope } from "@deepseek-ai/dsh-scope";
+
+// src/dsh/log/compaction.ts
+import { randomUUID as randomUUID2 } from "node:crypto";
+import { compactCheckpointSource } from "@deepseek-ai/dsh-compaction";
+import { createMessage } from "@deepseek-ai/dsh-llm";
+var CompactionLog = class {
+  #agent;
+  #ids;
+  #turn;
+  #startSeq;
+  constructor(agent, turn, commandId) {
+    this.#agent = agent;
+    this.#turn = turn;
+    this.#ids = { compactionId: randomUUID2(), ...commandId && { sourceCommandId: commandId } };
+    this.#startSeq = agent.session.append("compaction/start", { ...this.#ids, turn }).seq;
+  }
+  /** Gives the seq of the checkpoint. The summary's event is the one before it. */
+  commit({ summary, text: text3, shadowed, route: route2, pi }) {
+    const { session, ctx } = this.#agent;
+    const [start2 = 0, end = 0] = [shadowed[0], shadowed.at(-1)];
+    const counted = new Set(shadowed);
+    const nodes = ctx.get("tokenMeter")?.measure(session).nodes ?? [];
+    const summarised = session.append("compaction/summary", {
+      ...this.#ids,
+      summary: [{ type: "text", text: summary }],
+      shadowedRange: { start: start2, end },
+      shadowedSeqs: shadowed,
+      shadowedTokenCount: nodes.reduce((sum, node) => sum + (counted.has(node.seq) ? node.heuristicTokens : 0), 0),
+      provider: route2.provider,
+      model: route2.model
+    });
+    const source = { ...compactCheckpointSource(this.#ids.compactionId, this.#ids.sourceCommandId), pi };
+    const { seq } = session.append(
+      "user/message",
+      createMessage({ role: "user", content: [{ type: "text", text: text3 }], source }),
+      {
+        surfaceOp: { op: "replace", startSeq: start2, endSeq: end },
+        sourceEventSeqs: [this.#startSeq, summarised.seq, ...shadowed]
+      }
+    );
+    session.append("compaction/end", { ...this.#ids, turn: this.#turn });
+    return seq;
+  }
+  fail(error) {
+    this.#agent.session.append("compaction/end", { ...this.#ids, turn: this.#turn, error });
+  }
+};
+
+// src/translate/content.ts
+async function contentToPi(blocks, media) {
+  const content2 = [];
+  for (const block of blocks) {
+    if (block.type === "text") content2.push({ type: "text", text: block.text });
+    else if (block.type === "image" || block.type === "file") content2.push(await media.load(block));
+  }
+  return content2;
+}
+function contentToDsh(content2, media) {
+  return Promise.all(
+    content2.map(
+      (block) => block.type === "text" ? { type: "text", text: block.text } : media.store(block)
+    )
+  );
+}
+function plain(value) {
+  return JSON.parse(JSON.stringify(value));
+}
+
+// src/compaction/compactions.ts
+var Compactions = class {
+  /** Why the last one failed. */
+  problem;
+  /** The seq of the last summary's event. */
+  summarySeq;
+  /** The `/compact` command that is running. */
+  commandId;
+  #agent;
+  #open;
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  get running() {
+    return this.#open !== void 0;
+  }
+  begin(turn) {
+    this.problem = void 0;
+    this.#open ??= new CompactionLog(this.#agent, turn, this.commandId);
+    return this.#open;
+  }
+  /** Gives the checkpoint's seq, or undefined if the summary stands for nothing in the log. */
+  commit(entry2, where) {
+    const log = this.begin(where.turn);
+    const { session } = this.#agent;
+    const { nodes } = session.surface;
+    const first = session.eventAt(nodes[0] ?? -1)?.type === "system/message" ? 1 : 0;
+    const firstKept = nodes.findIndex((seq2) => where.kept.has(seq2));
+    const shadowed = nodes.slice(first, firstKept === -1 ? void 0 : firstKept);
+    if (shadowed.length === 0) return void this.fail("There was nothing to compact.");
+    const { summary, text: text3, tokensBefore, details } = entry2;
+    this.#open = void 0;
+    const seq = log.commit({ summary, text: text3, shadowed, route: where.route, pi: plain({ tokensBefore, details }) });
+    this.summarySeq = seq - 1;
+    return seq;
+  }
+  fail(problem) {
+    this.problem = problem;
+    this.#open?.fail(problem);
+    this.#open = void 0;
+  }
+  /** Closes a compaction that pi will not finish. */
+  abandon() {
+    this.fail("Compaction was interrupted.");
+    this.problem = void 0;
+  }
+};
+
+// src/compaction/exclusive.ts
+import { CompactionEngine } from "@deepseek-ai/dsh-compaction";
+import { scopeTarget } from "@deepseek-ai/dsh-scope";
+function carrierWithoutCompaction(agent) {
+  const filter = (listener) => !(listener.fiber.runtime?.callback?.prototype instanceof CompactionEngine);
+  return scopeTarget({ [/* @__PURE__ */ Symbol.for("cordis.filter")]: filter }, agent);
+}
+
+// src/dsh/log/step.ts
+import { randomUUID as randomUUID3 } from "node:crypto";
+import { createMessage as createMessage3 } from "@deepseek-ai/dsh-llm";
+
+// src/dsh/log/attempt.ts
+import { AssistantStreamAccumulator, BlockAssembler, createMessage as createMessage2 } from "@deepseek-ai/dsh-llm";
+
+// src/protocol/deltas.ts
+var DeltaBuffer = class {
+  #deliver;
+  #deltas = [];
+  constructor(deliver) {
+    this.#deliver = deliver;
+  }
+  push(delta2) {
+    const last = this.#deltas.at(-1);
+    if (!last) setImmediate(() => this.flush());
+    if (last?.index === delta2.index && last.id === delta2.id && last.name === delta2.name) last.text += delta2.text;
+    else this.#deltas.push({ ...delta2 });
+  }
+  flush() {
+    const deltas = this.#deltas;
+    this.#deltas = [];
+    if (deltas.length > 0) this.#deliver(deltas);
+  }
+};
+
+// src/dsh/log/attempt.ts
+var Attempt = class {
+  #site;
+  #stream = new AssistantStreamAccumulator();
+  #partial = new BlockAssembler();
+  #buffer = new DeltaBuffer((deltas) => this.#show(deltas));
+  /** The position in the reply of each of the provider's block indexes. */
+  #positions = /* @__PURE__ */ new Map();
+  #chunks = 0;
+  #ended = false;
+  constructor(site) {
+    this.#site = site;
+    site.emit({ type: "start", ...site.position });
+  }
+  get ended() {
+    return this.#ended;
+  }
+  push(delta2) {
+    if (!this.#ended) this.#buffer.push(delta2);
+  }
+  /** Logs the finished reply, and gives its seq. */
+  commit({ content: content2, usage: usage2, finish, replayState }) {
+    this.#buffer.flush();
+    for (const [index, block] of content2.entries()) {
+      if (index >= this.#positions.size) this.#add({ type: "block-start", index, blockType: block.type });
+      this.#add({ type: "block-end", index, block });
+    }
+    if (usage2) this.#add({ type: "usage", usage: usage2 });
+    this.#add({ type: "finish", reason: finish, ...replayState && { replayState } });
+    return this.#end({ message: this.#message(content2, replayState), ...usage2 && { usage: usage2 } });
+  }
+  fail(failure, usage2) {
+    this.#buffer.flush();
+    if (usage2) this.#add({ type: "usage", usage: usage2 });
+    this.#add({ type: "finish", reason: { kind: "error", failure } });
+    this.#end();
+  }
+  /** Keeps what the user has already read. */
+  interrupt() {
+    this.#buffer.flush();
+    const content2 = this.#partial.interruptedBlocks();
+    this.#end(content2.length > 0 ? { message: this.#message(content2), interrupted: true } : void 0);
+  }
+  #show(deltas) {
+    for (const { kind, text: text3, id: id2 = "", name, ...delta2 } of deltas) {
+      const index = this.#positions.get(delta2.index) ?? this.#positions.size;
+      if (index === this.#positions.size) this.#add({ type: "block-start", index, blockType: kind });
+      this.#positions.set(delta2.index, index);
+      if (kind !== "tool-call") this.#add({ type: `${kind}-delta`, index, text: text3 });
+      else this.#add({ type: "tool-call-delta", index, id: id2, ...name && { name }, argumentsDelta: text3 });
+    }
+  }
+  #add(chunk) {
+    const timed = this.#stream.push({ time: Date.now(), chunk });
+    this.#partial.push(timed.chunk);
+    this.#site.emit({ type: "chunk", index: this.#chunks++, ...timed });
+  }
+  #message(content2, replayState) {
+    const source = { kind: "model", ...this.#site.source, ...replayState && { replayState } };
+    return createMessage2({ role: "assistant", content: content2, source });
+  }
+  #end(reply2) {
+    const { session, position, emit } = this.#site;
+    this.#ended = true;
+    const data = { ...position, ...reply2, stream: this.#stream.snapshot() };
+    const { type, seq } = reply2 ? session.append("assistant/message", data, { surfaceOp: "append" }) : session.append("assistant/attempt", data);
+    emit({ type: "end", index: this.#chunks, outcome: { kind: "committed", eventType: type, seq } });
+    return seq;
+  }
+};
+
+// src/dsh/log/step.ts
+var unfinished = (text3, code) => ({
+  content: [{ type: "text", text: text3 }],
+  isError: true,
+  error: { name: "AbortError", code }
+});
+var NEVER_STARTED = unfinished("The call was cancelled before it started.", "ABORTED_BEFORE_DISPATCH");
+var NEVER_FINISHED = unfinished(
+  "The call was cut off and may have had some effect. Check before you repeat it.",
+  "TOOL_OUTCOME_UNKNOWN"
+);
+function replacing(seq) {
+  return { surfaceOp: { op: "replace", startSeq: seq, endSeq: seq }, sourceEventSeqs: [seq] };
+}
+var StepLog = class {
+  session;
+  position;
+  #frames;
+  #calls = /* @__PURE__ */ new Map();
+  #attempt;
+  #retries = /* @__PURE__ */ new Map();
+  #scheduled;
+  #closed = false;
+  /** `frames` gives the publisher of a new attempt's live frames. */
+  constructor(session, position, frames) {
+    this.session = session;
+    this.position = position;
+    this.#frames = frames;
+    session.append("step/start", position);
+  }
+  /** The attempt that has not ended yet. */
+  get attempt() {
+    return this.#attempt?.ended ? void 0 : this.#attempt;
+  }
+  /** Appends a system message, or puts it in the place of the node `seq`. An empty one only holds a place. */
+  system(text3, seq) {
+    const content2 = text3 ? [{ type: "text", text: text3 }] : [];
+    const message2 = { id: `pi-${randomUUID3()}`, role: "system", content: content2, source: { kind: "system-prompt" } };
+    const intent = seq === void 0 ? { surfaceOp: "append" } : replacing(seq);
+    return this.session.append("system/message", { ...this.position, message: message2 }, intent).seq;
+  }
+  user(message2) {
+    if (this.session.surface.nodes.length === 0) this.system("");
+    return this.session.append("user/message", message2, { surfaceOp: "append" }).seq;
+  }
+  /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
+  rewrite(seq, content2) {
+    const { type, data } = this.session.eventAt(seq);
+    const replacement = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ ...data, content: content2 });
+    return this.session.append(type, replacement, replacing(seq)).seq;
+  }
+  begin(source) {
+    this.attempt?.interrupt();
+    if (this.#scheduled) this.session.append("llm/retry-started", this.#scheduled);
+    this.#scheduled = void 0;
+    this.#attempt = new Attempt({ session: this.session, position: this.position, source, emit: this.#frames() });
+    return this.#attempt;
+  }
+  /** Logs that pi will send a failed request again. The loader accepts that only under a request header. */
+  retry(failure, schedule) {
+    const { provider = "" } = this.session.requestHeader()?.config ?? {};
+    const { retryId = randomUUID3(), retry = 0 } = this.#retries.get(provider) ?? {};
+    const next = { retryId, retry: retry + 1 };
+    this.#retries.set(provider, next);
+    this.#scheduled = { ...next, ...this.position };
+    const policy = { provider, mode: "normal", policyKey: "pi", maxRetries: Math.max(schedule.maxRetries, next.retry) };
+    this.session.append("llm/retry", { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure });
+  }
+  reply(reply2) {
+    const calls = reply2.content.filter((block) => block.type === "tool-call");
+    if (new Set(calls.map(({ id: id2 }) => id2).filter(Boolean)).size < calls.length) {
+      throw new Error("The reply has tool calls with missing or repeated ids.");
+    }
+    if (!this.attempt) throw new Error("pi reported a reply that it had not requested.");
+    const seq = this.attempt.commit(reply2);
+    for (const block of calls) this.#calls.set(block.id, { block });
+    return seq;
+  }
+  /** Logs that a call of the reply has started, unless that is logged already. */
+  call(callId) {
+    const call = this.#calls.get(callId);
+    if (!call) throw new Error(`pi reported the call "${callId}", which the model did not make.`);
+    const { name, arguments: args } = call.block;
+    call.seq ??= this.session.append("tool/call", { ...this.position, callId, name, arguments: args }).seq;
+    return { block: call.block, seq: call.seq };
+  }
+  /** Keeps the outcome of a finished call, in case pi never reports it. */
+  finished(callId, fallback) {
+    const call = this.#calls.get(callId);
+    if (call) call.fallback = fallback;
+  }
+  result(callId, { content: content2, isError, error, meta }) {
+    const sourceEventSeqs = [this.call(callId).seq];
+    const source = { kind: "tool", callId };
+    const message2 = createMessage3({ role: "tool", source, toolCallId: callId, content: content2, isError });
+    const data = { ...this.position, message: message2, ...isError && error && { error }, ...meta !== void 0 && { meta } };
+    const { seq } = this.session.append("tool/result", data, { surfaceOp: "append", sourceEventSeqs });
+    this.#calls.delete(callId);
+    return seq;
+  }
+  /** Logs a call that another call made, and gives the function that logs its result. */
+  nested(call) {
+    const subCallId = `${call.rootCallId}/${this.session.seq}`;
+    const data = { ...call, parentCallId: call.rootCallId, subCallId };
+    this.session.append("tool/ptc-dispatch-start", data);
+    return ({ isError, content: content2 }) => {
+      if (!this.#closed) this.session.append("tool/ptc-dispatch", { ...data, isError, content: content2 });
+    };
+  }
+  /** Ends what is still under way: the attempt, as `failure` or else as an interruption, and the calls. */
+  settle(failure) {
+    if (failure) this.attempt?.fail(failure);
+    else this.attempt?.interrupt();
+    for (const [id2, { seq, fallback }] of this.#calls) {
+      this.result(id2, fallback ?? (seq === void 0 ? NEVER_STARTED : NEVER_FINISHED));
+    }
+  }
+  close(failure) {
+    this.settle(failure);
+    this.#closed = true;
+    this.session.append("step/end", this.position);
+  }
+};
+
+// src/dsh/log/turn.ts
+function liveFrames(sessionId, events) {
+  let attempts = 0;
+  let revision = 0;
+  return () => {
+    const attemptId = `${sessionId}:${++attempts}`;
+    return (frame) => events.emit("agent/assistant-stream", { frame: { ...frame, attemptId, revision: ++revision } });
+  };
+}
+var TurnLog = class {
+  turn;
+  #session;
+  #frames;
+  #steps = 0;
+  #closed = false;
+  #step;
+  constructor(session, turn, frames) {
+    this.#session = session;
+    this.turn = turn;
+    this.#frames = frames;
+    session.append("turn/start", { turn });
+  }
+  /** How many steps have been opened. */
+  get steps() {
+    return this.#steps;
+  }
+  get inStep() {
+    return this.#step !== void 0;
+  }
+  get step() {
+    if (!this.#step) throw new Error("No step is open.");
+    return this.#step;
+  }
+  openStep() {
+    if (this.#closed) throw new Error("The turn is over.");
+    this.closeStep();
+    this.#step = new StepLog(this.#session, { turn: this.turn, step: ++this.#steps }, this.#frames);
+  }
+  closeStep() {
+    const step = this.#step;
+    this.#step = void 0;
+    step?.close();
+  }
+  /** Ends the open step's attempt and calls, so that other messages may follow them. */
+  settle(reason) {
+    this.#step?.settle(reason.kind === "error" ? reason.error : void 0);
+  }
+  close(reason) {
+    this.settle(reason);
+    this.closeStep();
+    this.#closed = true;
+    this.#session.append("turn/end", { turn: this.turn, reason });
+  }
+};
+
+// src/models/requests.ts
+import { BlockAssembler as BlockAssembler2, markAgentLoopRequest } from "@deepseek-ai/dsh-llm";
+
+// src/dsh/log/notice.ts
+import { randomUUID as randomUUID4 } from "node:crypto";
+function logNotice(session, text3, error = false) {
+  const commandId = `pi-${randomUUID4()}`;
+  session.append("command/run", { commandId, name: "pi", source: { kind: "user" } });
+  session.append("command/done", { commandId, kind: error ? "error" : "success", text: text3 });
+}
+
+// src/dsh/log/request.ts
+import { createMessage as createMessage4 } from "@deepseek-ai/dsh-llm";
+import { canonicalHeader, headerEquals } from "@deepseek-ai/dsh-session";
+
+// src/protocol/content.ts
+function textOf(content2) {
+  return content2.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+}
+function sameJson(left, right) {
+  return left === right || JSON.stringify(left) === JSON.stringify(right);
+}
+function withTotals(usage2 = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }) {
+  const totalTokens = usage2.input + usage2.output + usage2.cacheRead + usage2.cacheWrite;
+  return { ...usage2, totalTokens, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 } };
+}
+
+// src/dsh/surface.ts
+function nodeAt(session, seq) {
+  const event = session.eventAt(seq);
+  const message2 = event && session.deriveEventMessage(event);
+  return event && message2 ? { event, message: message2 } : void 0;
+}
+var SurfaceView = class {
+  #session;
+  #select;
+  #items = [];
+  #read = 0;
+  #generation = -1;
+  constructor(session, select) {
+    this.#session = session;
+    this.#select = select;
+  }
+  get items() {
+    const { nodes, contentGeneration } = this.#session.surface;
+    if (contentGeneration !== this.#generation) {
+      this.#items = [];
+      this.#read = 0;
+      this.#generation = contentGeneration;
+    }
+    for (const seq of nodes.slice(this.#read)) {
+      const node = nodeAt(this.#session, seq);
+      const item = node && this.#select(node);
+      if (item !== void 0) this.#items.push(item);
+    }
+    this.#read = nodes.length;
+    return this.#items;
+  }
+};
+
+// src/dsh/log/request.ts
+var isPiPrompt = (message2) => message2.id.startsWith("pi-");
+var RequestLog = class {
+  #session;
+  #prompts;
+  #anchored = false;
+  #generation;
+  constructor(session) {
+    this.#session = session;
+    this.#generation = session.surface.contentGeneration;
+    this.#prompts = new SurfaceView(
+      session,
+      ({ event, message: message2 }) => message2.role === "system" ? { seq: event.seq, message: message2 } : void 0
+    );
+  }
+  /** A changed prompt follows the history where the route allows, which keeps its cache. Otherwise it is the head. */
+  prompt(step, text3, route2) {
+    const { nodes } = this.#session.surface;
+    const prompts = [...this.#prompts.items];
+    const latest = prompts.at(-1)?.message;
+    const [head] = nodes;
+    const appendable = route2.systemPromptUpdate === "in-history" && latest && isPiPrompt(latest) && !this.#replaced;
+    if (latest && textOf(latest.content) === text3 && (prompts.length === 1 || appendable)) return;
+    if (head === void 0 || appendable) step.system(text3);
+    else if (this.#session.eventAt(head)?.type === "system/message") {
+      for (const { seq } of prompts) if (seq !== head) step.system("", seq);
+      step.system(text3, head);
+    }
+  }
+  header(step, route2, tools, startsSeries) {
+    const session = this.#session;
+    const previous = session.requestHeader();
+    const header = canonicalHeader({ config: route2.config, adapterDefaults: route2.adapterDefaults, tools });
+    const series = startsSeries || this.#replaced;
+    const changed = !previous || !headerEquals(previous, header);
+    if (!this.#anchored || changed || series) {
+      const opening = previous ? "resume" : "initial";
+      const reason = this.#anchored ? changed ? "change" : "series" : opening;
+      const marks = series && reason !== "series" && { startsSeries: true };
+      const { seq } = session.append("request/header", { header, reason, ...marks });
+      if (previous) this.#toolChanges(step, previous.tools ?? [], tools, seq);
+    }
+    this.#anchored = true;
+    const { provider, model } = route2.config;
+    const { systemPromptUpdate } = route2;
+    const context = { provider, model, ...route2.context, ...systemPromptUpdate && { systemPromptUpdate } };
+    if (!sameJson(session.requestContext(), context)) session.append("request/context", context);
+  }
+  /** The request has gone out on the surface as it is now. */
+  sent() {
+    this.#generation = this.#session.surface.contentGeneration;
+  }
+  get #replaced() {
+    return this.#generation !== this.#session.surface.contentGeneration;
+  }
+  #toolChanges(step, before, after, headerSeq) {
+    const only = (tools, others, type) => tools.filter(({ name }) => !others.some((other) => other.name === name)).map(({ name }) => ({ type, toolName: name }));
+    const additions = only(after, before, "tool-addition");
+    const content2 = [...additions, ...only(before, after, "tool-removal")];
+    if (content2.length === 0) return;
+    const message2 = createMessage4({ role: "developer", source: { kind: "tool-registry" }, content: content2 });
+    const data = { ...step.position, message: message2, ...additions.length > 0 && { headerSeq } };
+    this.#session.append("developer/message", data, { surfaceOp: "append" });
+  }
+};
+
+// src/protocol/companion-api.ts
+var DSH_API = "dsh";
+var DSH_PREFIX = "dsh-";
+var ERROR_TEXT = {
+  overflow: "context_length_exceeded",
+  retry: "server error",
+  final: "DSH has reported the failure"
+};
+
+// src/translate/errors.ts
+var OVERFLOW = "CONTEXT_WINDOW_EXCEEDED";
+var CODES = [
+  [/\b40[13]\b|api key|unauthori[sz]ed/i, "AUTH"],
+  [/\b429\b|rate.?limit/i, "RATE_LIMIT"],
+  [/^\D*\b4\d\d\b/, "INVALID_REQUEST"],
+  [/^\D*\b5\d\d\b|overloaded/i, "SERVER"],
+  [/the reply was empty/, "EMPTY_RESPONSE"]
+];
+function failureOf(message2, overflow = false) {
+  const code = overflow ? OVERFLOW : CODES.find(([pattern]) => pattern.test(message2))?.[1] ?? "PI_ERROR";
+  return { message: message2, code };
+}
+
+// src/translate/routes.ts
+var PI_PREFIX = "pi-";
+var isPiProvider = (provider) => provider.startsWith(PI_PREFIX);
+function providerToPi(provider) {
+  return isPiProvider(provider) ? provider.slice(PI_PREFIX.length) : DSH_PREFIX + provider;
+}
+function providerToDsh(provider) {
+  return provider.startsWith(DSH_PREFIX) ? provider.slice(DSH_PREFIX.length) : PI_PREFIX + provider;
+}
+function parsePiRoute(route2) {
+  const slash = route2.indexOf("/");
+  return { provider: providerToDsh(route2.slice(0, slash)), model: route2.slice(slash + 1) };
+}
+
+// src/translate/tool-calls.ts
+var ORIGINAL = "pi_arguments";
+var filePath = ({ path }) => typeof path === "string" ? { file_path: path } : void 0;
+function description({ command }) {
+  if (typeof command !== "string") return void 0;
+  const line = command.trim().split("\n", 1)[0] || "Run a command";
+  return { description: [...line.slice(0, 160)].slice(0, 80).join("") };
+}
+var ADDITIONS = /* @__PURE__ */ new Map([
+  ["bash", description],
+  ["powershell", description],
+  ["read", filePath],
+  ["write", filePath],
+  [
+    "edit",
+    (args) => {
+      const first = Array.isArray(args.edits) ? args.edits[0] : void 0;
+      const strings = typeof first?.oldText === "string" && typeof first.newText === "string";
+      const path = filePath(args);
+      return path && { ...path, ...strings && { old_string: first.oldText, new_string: first.newText } };
+    }
+  ]
+]);
+var dshName = (name) => name === "powershell" ? "pwsh" : name;
+function callToDsh(call) {
+  const additions = ADDITIONS.get(call.name)?.(call.arguments);
+  if (!additions) return call;
+  const given = Object.entries(call.arguments).filter(([, value]) => value !== null);
+  const shaped = { name: dshName(call.name), arguments: { ...Object.fromEntries(given), ...additions } };
+  if (sameJson(callToPi(shaped), call)) return shaped;
+  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: call.arguments } };
+}
+function callToPi(call) {
+  const name = call.name === "pwsh" ? "powershell" : call.name;
+  const additions = ADDITIONS.get(name)?.(call.arguments);
+  if (!additions || Object.entries(additions).some(([key, value]) => call.arguments[key] !== value)) return call;
+  const original = call.arguments[ORIGINAL];
+  if (isObject(original)) return { name, arguments: original };
+  return {
+    name,
+    arguments: Object.fromEntries(Object.entries(call.arguments).filter(([key]) => !Object.hasOwn(additions, key)))
+  };
+}
+function parseCall(block) {
+  try {
+    const parsed = JSON.parse(block.arguments.trim() || "{}");
+    return isObject(parsed) ? { name: block.name, arguments: parsed } : void 0;
+  } catch {
+    return void 0;
+  }
+}
+function convertBlock(block, convert) {
+  const call = parseCall(block);
+  const converted = call && convert(call);
+  if (!converted || converted === call) return block;
+  return { ...block, name: converted.name, arguments: JSON.stringify(converted.arguments) };
+}
+function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+// src/translate/replies.ts
+var REPLAY_KIND = "pi-agent";
+function usageToDsh({ input, output, cacheRead, cacheWrite }) {
+  const cached = {
+    ...cacheRead > 0 && { cacheReadTokens: cacheRead },
+    ...cacheWrite > 0 && { cacheWriteTokens: cacheWrite }
+  };
+  return { inputTokens: input, outputTokens: output, ...cached };
+}
+function usageToPi(usage2) {
+  const { inputTokens = 0, outputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage2 ?? {};
+  return withTotals({
+    input: inputTokens,
+    output: outputTokens,
+    cacheRead: cacheReadTokens,
+    cacheWrite: cacheWriteTokens
+  });
+}
+function blockToDsh(block) {
+  if (block.type === "text") return { type: "text", text: block.text };
+  if (block.type === "thinking") return { type: "reasoning", text: block.thinking };
+  return { type: "tool-call", id: block.id, name: block.name, arguments: JSON.stringify(block.arguments) };
+}
+function toolCallToPi(block) {
+  const call = parseCall(block);
+  const problem = !call && { argumentsError: "The arguments are not a valid JSON object." };
+  return { type: "toolCall", id: block.id, name: block.name, arguments: call?.arguments ?? {}, ...problem };
+}
+function blockToPi(block) {
+  if (block.type === "text") return [{ type: "text", text: block.text }];
+  if (block.type === "reasoning") return [{ type: "thinking", thinking: block.text }];
+  return block.type === "tool-call" ? [toolCallToPi(block)] : [];
+}
+function replayOf({ api, responseModel, responseId, providerThinkingLevel, content: content2 }) {
+  const blocks = content2.map((block) => ({ ...block, ...NOT_REPLAYED }));
+  return plain({
+    response: { kind: REPLAY_KIND, version: 1, api, responseModel, responseId, providerThinkingLevel },
+    blocks
+  });
+}
+var NOT_REPLAYED = Object.fromEntries(
+  ["type", "text", "thinking", "id", "name", "arguments"].map((key) => [key, void 0])
+);
+function replyToDsh(reply2) {
+  const content2 = reply2.content.map(blockToDsh);
+  const calls = content2.some((block) => block.type === "tool-call");
+  const finish = { kind: reply2.stopReason === "length" ? "max-tokens" : calls ? "tool-calls" : "stop" };
+  const replay = reply2.api !== DSH_API && { replayState: replayOf(reply2) };
+  return { content: content2, usage: usageToDsh(reply2.usage), finish, ...replay };
+}
+function replyToPi({ content: content2, source }, usage2, timestamp) {
+  const replay = source.replayState?.response?.kind === REPLAY_KIND ? source.replayState : void 0;
+  const { kind: _kind, version: _version, ...response2 } = replay?.response ?? {};
+  const blocks = content2.flatMap(
+    (block, index) => blockToPi(block).map((own) => ({ ...own, ...replay?.blocks?.[index] }))
+  );
+  return {
+    role: "assistant",
+    content: blocks,
+    api: DSH_API,
+    provider: providerToPi(source.provider ?? ""),
+    model: source.model ?? "",
+    ...response2,
+    usage: usageToPi(usage2),
+    stopReason: blocks.some((block) => block.type === "toolCall") ? "toolUse" : "stop",
+    timestamp
+  };
+}
+function keepOriginal(edited2, original) {
+  const aligned = edited2.content.map(({ type }) => type).join() === original.content.map(({ type }) => type).join();
+  const content2 = edited2.content.map((block, index) => {
+    const before = original.content[index];
+    if (block.type !== "tool-call" || before?.type !== "tool-call") return block;
+    const untouched = JSON.stringify(toolCallToPi(before).arguments) === block.arguments;
+    return untouched ? { ...block, arguments: before.arguments } : block;
+  });
+  return { content: content2, replayState: aligned ? original.replayState : void 0 };
+}
+function deltaOf(chunk) {
+  if (chunk.type === "text-delta") return { kind: "text", index: chunk.index, text: chunk.text };
+  if (chunk.type === "reasoning-delta") return { kind: "reasoning", index: chunk.index, text: chunk.text };
+  if (chunk.type !== "tool-call-delta") return void 0;
+  return { kind: "tool-call", index: chunk.index, text: chunk.argumentsDelta, id: chunk.id, name: chunk.name };
+}
+function streamedToPi({ content: content2, usage: usage2, finish }, route2) {
+  const reply2 = replyToPi({ content: content2, source: { kind: "model", ...route2 } }, usage2, Date.now());
+  return finish.kind === "max-tokens" ? { ...reply2, stopReason: "length" } : reply2;
+}
+
+// src/translate/tool-results.ts
+var PI_EXIT = /\n\nCommand exited with code (\d+)$/;
+var DSH_EXIT = /\n\[exit code: (\d+)\]$/;
+var FILE = /^<path>.*?<\/path>\n<type>file<\/type>\n<content>\n(.*)\n<\/content>$/s;
+var READ_NOTE = /\n\n\[(?:Showing lines \d+-\d+ of (\d+)|(\d+) more lines in file)[^\n]*\]$/;
+var asText = (text3) => [{ type: "text", text: text3 }];
+function onlyText({ content: content2 }) {
+  return content2.length === 1 && content2[0]?.type === "text" ? content2[0].text : void 0;
+}
+function cardFor({ name, arguments: args }, outcome, place) {
+  const text3 = onlyText(outcome);
+  if (text3 === void 0) return {};
+  if (name === "bash" || name === "powershell") return shellCard(text3, outcome.isError, place.cwd);
+  if (outcome.isError) return {};
+  if (name === "grep") return { meta: grepMeta(text3) };
+  if (typeof args.path !== "string") return {};
+  const path = place.resolve(args.path);
+  if (name === "read") return readCard(path, text3, args.offset, place.language(path));
+  if (name === "write") return { meta: { path, diffs: [] } };
+  if (name !== "edit" || !Array.isArray(args.edits)) return {};
+  return { meta: { path, diffs: args.edits.map(({ oldText, newText }) => ({ path, oldText, newText })) } };
+}
+function outcomeToPi(outcome, meta) {
+  const text3 = onlyText(outcome) ?? "";
+  const { shape } = piMetaOf(meta);
+  if (shape === "exit-code") {
+    const content2 = DSH_EXIT.test(text3) ? asText(text3.replace(DSH_EXIT, "\n\nCommand exited with code $1")) : void 0;
+    return { content: content2 ?? outcome.content, isError: true };
+  }
+  const body = shape === "file" ? FILE.exec(text3)?.[1] : void 0;
+  return body === void 0 ? outcome : { content: asText(body), isError: outcome.isError };
+}
+function piMetaOf(meta) {
+  return isObject(meta) && isObject(meta.pi) ? meta.pi : {};
+}
+function shellCard(text3, isError, cwd) {
+  if (!isError || !PI_EXIT.test(text3)) return { meta: { cwd } };
+  return {
+    content: asText(text3.replace(PI_EXIT, "\n[exit code: $1]")),
+    isError: false,
+    meta: { cwd },
+    shape: "exit-code"
+  };
+}
+function readCard(path, text3, requested, lang) {
+  const wrapped = `<path>${path}</path>
+<type>file</type>
+<content>
+${text3}
+</content>`;
+  if (FILE.exec(wrapped)?.[1] !== text3) return {};
+  const offset = typeof requested === "number" ? Math.max(1, Math.floor(requested)) : 1;
+  const note = READ_NOTE.exec(text3);
+  const shown = note ? text3.slice(0, note.index) : text3.replace(/\r?\n$/, "");
+  const lines = shown.split(/\r?\n/).map((line, index) => ({ number: offset + index, text: line }));
+  const totalLines = Math.max(Number(note?.[1] ?? 0), offset - 1 + lines.length + Number(note?.[2] ?? 0));
+  return { content: asText(wrapped), meta: { path, offset, lines, totalLines, ...lang && { lang } }, shape: "file" };
+}
+function grepMeta(text3) {
+  const matches = [...text3.matchAll(/^(.+?):(\d+): (.*)$/gm)];
+  const files = [...Map.groupBy(matches, ([, path]) => path)].map(([path, found]) => ({
+    path,
+    matches: found.map(([, , lineNumber, line]) => ({ lineNumber: Number(lineNumber), line }))
+  }));
+  return { shape: "matches", files, truncated: /\n\n\[.*limit reached.*\]$/.test(text3), total: matches.length };
+}
+
+// src/translate/messages.ts
+var EXTENSION_SOURCE = "pi-extension";
+function asModelSees({ event, message: message2 }) {
+  if (message2.role === "tool") {
+    const outcome = { content: message2.content, isError: message2.isError === true };
+    const own = outcomeToPi(outcome, event.data.meta);
+    return own === outcome ? message2 : { ...message2, ...own };
+  }
+  if (message2.role !== "assistant") return message2;
+  const content2 = message2.content.map((block) => block.type === "tool-call" ? convertBlock(block, callToPi) : block);
+  return content2.every((block, index) => block === message2.content[index]) ? message2 : { ...message2, content: content2 };
+}
+async function messageToPi(message2, facts, media) {
+  const { timestamp } = facts;
+  if (message2.role === "assistant") return replyToPi(message2, facts.usage, timestamp);
+  const content2 = await contentToPi(message2.content, media);
+  if (message2.role === "tool") {
+    const call = { toolCallId: message2.toolCallId ?? "", toolName: facts.toolName ?? "" };
+    const { details: details2 } = piMetaOf(facts.meta);
+    return { role: "toolResult", ...call, content: content2, details: details2, isError: message2.isError === true, timestamp };
+  }
+  const { kind, customType, display, details } = message2.source;
+  if (kind !== EXTENSION_SOURCE || typeof customType !== "string") return { role: "user", content: content2, timestamp };
+  return { role: "custom", customType, content: content2, display: display === true, details, timestamp };
+}
+async function nodesToPi(nodes, media) {
+  const toolNames = /* @__PURE__ */ new Map();
+  const messages = [];
+  for (const node of nodes) {
+    const message2 = asModelSees(node);
+    for (const block of message2.content) if (block.type === "tool-call") toolNames.set(block.id, block.name);
+    const { time, data } = node.event;
+    const toolName = toolNames.get(message2.toolCallId) ?? piMetaOf(data.meta).toolName;
+    messages.push(
+      await messageToPi(message2, { timestamp: time, usage: data.usage, toolName, meta: data.meta }, media)
+    );
+  }
+  return messages;
+}
+async function messageToDsh(message2, media) {
+  if (message2.role === "assistant") {
+    const source = { kind: "model", provider: providerToDsh(message2.provider), model: message2.model };
+    return { role: "assistant", content: replyToDsh(message2).content, source };
+  }
+  const content2 = await contentToDsh(message2.content, media);
+  if (message2.role === "toolResult") {
+    const { toolCallId, isError } = message2;
+    return { role: "tool", content: content2, source: { kind: "tool", callId: toolCallId }, toolCallId, isError };
+  }
+  const { customType, display, details } = message2.role === "custom" ? message2 : {};
+  return { role: "user", content: content2, source: plain({ kind: EXTENSION_SOURCE, customType, display, details }) };
+}
+
+// src/models/requests.ts
+var Requests = class {
+  /** Why the last attempt failed. A good reply clears it. */
+  failure;
+  log;
+  #ctx;
+  #agent;
+  #events;
+  #config;
+  #context;
+  /** The reply as DSH's adapter gave it, until pi reports what its hooks made of it. */
+  #streamed;
+  constructor(ctx, agent, events, config) {
+    this.#ctx = ctx;
+    this.#agent = agent;
+    this.#events = events;
+    this.#config = config;
+    this.log = new RequestLog(agent.session);
+    this.#context = new SurfaceView(agent.session, (node) => ({ seq: node.event.seq, message: asModelSees(node) }));
+  }
+  /** Logs the request. On a DSH route, sends it and gives the reply; on a pi route, lets pi send it. */
+  async send(request) {
+    const { step, route: route2, signal } = request;
+    this.#streamed = void 0;
+    for (let first = true; ; first = false) {
+      if (this.#config.requestHeader) this.log.header(step, route2.facts, request.tools, first && request.startsSeries);
+      this.log.sent();
+      await this.#ctx.sessions.flush(this.#agent.session);
+      signal.throwIfAborted();
+      if (!route2.pi.served) {
+        step.begin(route2.source);
+        return null;
+      }
+      const reply2 = await this.#stream(request);
+      if (!("failure" in reply2.finish)) {
+        this.#streamed = reply2;
+        return streamedToPi(reply2, route2.source);
+      }
+      const { failure } = reply2.finish;
+      const { retryPolicy } = route2.facts;
+      step.attempt?.fail(failure, reply2.usage);
+      if (await this.#recover(step, route2, failure, signal, this.#config.requestHeader ? retryPolicy : void 0))
+        continue;
+      const retryable = !this.#config.requestHeader && (retryPolicy?.retryableCodes?.includes(failure.code) ?? true);
+      const errorMessage = ERROR_TEXT[failure.code === OVERFLOW ? "overflow" : retryable ? "retry" : "final"];
+      return { ...streamedToPi({ ...reply2, content: [] }, route2.source), stopReason: "error", errorMessage };
+    }
+  }
+  /** A request on a pi route failed. True if a plugin asks for it to be sent again. */
+  failed(step, route2, failure, signal) {
+    step.attempt?.fail(failure);
+    return this.#recover(step, route2, failure, signal);
+  }
+  retrying(step, schedule) {
+    const failure = this.failure ?? failureOf("The request failed.");
+    step.attempt?.fail(failure);
+    if (this.#config.requestHeader) step.retry(failure, schedule);
+    else logNotice(step.session, `Retrying in ${Math.ceil(schedule.delayMs / 1e3)} s: ${failure.message}`);
+  }
+  /** Logs a reply as pi's hooks left it, and gives its seq. */
+  commit(step, reply2) {
+    const own = replyToDsh(reply2);
+    const streamed = this.#streamed;
+    const logged = streamed ? { ...own, ...keepOriginal(own, streamed), usage: streamed.usage } : own;
+    const content2 = logged.content.map((block) => block.type === "tool-call" ? convertBlock(block, callToDsh) : block);
+    this.failure = void 0;
+    this.#streamed = void 0;
+    return step.reply({ ...logged, content: content2 });
+  }
+  async #stream({ step, route: route2, tools, sessionId, rewrite: rewrite2, signal }) {
+    const context = this.#context.items;
+    const messages = rewrite2 ? await rewrite2(context) : context.map(({ message: message2 }) => message2);
+    const call = route2.unsent ?? await this.#ctx.llm.prepareCall(route2.facts.config, signal);
+    route2.unsent = void 0;
+    const toolHistory2 = this.#config.requestHeader ? this.#agent.session.toolHistory() : void 0;
+    const request = { ...call.config, messages, toolHistory: toolHistory2, ...tools.length > 0 && { tools }, sessionId, signal };
+    signal.throwIfAborted();
+    const attempt = step.begin(route2.source);
+    const assembler = new BlockAssembler2();
+    for await (const chunk of call.stream(markAgentLoopRequest(request))) {
+      signal.throwIfAborted();
+      assembler.push(chunk);
+      const delta2 = deltaOf(chunk);
+      if (delta2) attempt.push(delta2);
+    }
+    signal.throwIfAborted();
+    const { finish, usage: usage2, replayState } = assembler;
+    return { content: assembler.blocks(), finish, usage: usage2, replayState };
+  }
+  async #recover(step, route2, failure, signal, retryPolicy) {
+    this.failure = failure;
+    const payload = { ...step.position, provider: route2.facts.config.provider, failure, retryPolicy, signal };
+    const action = await this.#events.waterfall(
+      "agent/request-error",
+      payload,
+      async () => void 0
+    );
+    signal.throwIfAborted();
+    return action?.kind === "retry";
+  }
+};
+
+// src/models/catalog.ts
+import { z as z3 } from "zod";
+
+// src/pi/errand.ts
+var ignore = () => {
+};
+var refuse = () => {
+  throw new Error("No DSH turn is open.");
+};
+var UNATTENDED = {
+  trust: () => false,
+  dialog: () => null,
+  step: refuse,
+  request: refuse,
+  failed: refuse,
+  complete: refuse,
+  tool: refuse,
+  exec: refuse,
+  write: refuse,
+  wake: ignore,
+  entries: ignore,
+  deltas: ignore,
+  retrying: ignore,
+  compacting: ignore,
+  compactionFailed: ignore,
+  notice: ignore,
+  selected: ignore,
+  reload: ignore
+};
+async function errand(pool, store, work) {
+  const pi = await pool.start({ cwd: await store.folder("empty"), args: ["--no-session"] }, UNATTENDED, false);
+  try {
+    await pi.ready;
+    return await work(pi);
+  } finally {
+    void pi.end();
+  }
+}
+
+// src/pi/rpc.ts
+import { z as z2 } from "zod";
+
+// src/protocol/lines.ts
+var MAX_LINE_BYTES = 256 * 1024 * 1024;
+function splitLines(onLine, limit = MAX_LINE_BYTES) {
+  let parts = [];
+  let size = 0;
+  const keep = (part) => {
+    size += part.length;
+    if (size > limit) throw new Error(`a record is longer than the limit of ${limit / 1024 / 1024} MB`);
+    parts.push(part);
+  };
+  return (chunk) => {
+    let start2 = 0;
+    for (let end = chunk.indexOf(10); end !== -1; end = chunk.indexOf(10, start2)) {
+      keep(chunk.subarray(start2, end));
+      const line = Buffer.concat(parts).toString();
+      parts = [];
+      size = 0;
+      start2 = end + 1;
+      onLine(line);
+    }
+    if (start2 < chunk.length) keep(chunk.subarray(start2));
+  };
+}
+
+// src/pi/rpc.ts
+var piModel = z2.object({
+  provider: z2.string(),
+  id: z2.string(),
+  name: z2.string(),
+  reasoning: z2.boolean(),
+  input: z2.array(z2.string()),
+  contextWindow: z2.number(),
+  thinkingLevelMap: z2.record(z2.string(), z2.unknown()).optional()
+});
+var piCommand = z2.object({
+  name: z2.string(),
+  description: z2.string().optional(),
+  source: z2.string(),
+  sourceInfo: z2.object({ path: z2.string() })
+});
+var answers = {
+  get_available_models: z2.object({ models: z2.array(piModel) }),
+  get_commands: z2.object({ commands: z2.array(piCommand) }),
+  get_state: z2.object({
+    thinkingLevel: z2.string(),
+    model: z2.object({ provider: z2.string(), id: z2.string() }).optional()
+  }),
+  get_session_stats: z2.object({
+    contextUsage: z2.object({ tokens: z2.number().nullable(), contextWindow: z2.number() }).optional()
+  })
+};
+var response = z2.object({ success: z2.boolean(), data: z2.unknown().optional(), error: z2.string().optional() });
+var ANSWER_MS = 3e4;
+var Rpc = class {
+  #stdin;
+  #pending = /* @__PURE__ */ new Map();
+  #lastId = 0;
+  /** pi stalls if its stdout is not read. Its events are skipped: the companion reports them, in order. */
+  constructor(stdin, stdout, onFault) {
+    this.#stdin = stdin;
+    const feed = splitLines((line) => {
+      for (const [id2, answer] of this.#pending) {
+        const start2 = line.indexOf(`{"id":"${id2}","type":"response"`);
+        if (start2 !== -1) answer.resolve(line.slice(start2));
+      }
+    });
+    stdout.on("data", (chunk) => {
+      try {
+        if (this.#pending.size > 0) feed(chunk);
+      } catch (error) {
+        onFault(error);
+      }
+    });
+  }
+  async query(type) {
+    const id2 = `dsh-${++this.#lastId}`;
+    const answer = Promise.withResolvers();
+    const timer = setTimeout(() => answer.reject(new Error(`pi did not answer ${type}.`)), ANSWER_MS);
+    this.#pending.set(id2, answer);
+    this.#stdin.write(`${JSON.stringify({ id: id2, type })}
+`);
+    try {
+      const { success, data, error } = response.parse(JSON.parse(await answer.promise));
+      if (!success) throw new Error(`pi refused ${type}: ${error}`);
+      return answers[type].parse(data);
+    } finally {
+      clearTimeout(timer);
+      this.#pending.delete(id2);
+    }
+  }
+  close(reason) {
+    for (const answer of this.#pending.values()) answer.reject(reason);
+  }
+};
+
+// src/models/catalog.ts
+var FILE2 = "catalog.json";
+var listing = z3.object({ models: z3.array(piModel), commands: z3.array(piCommand), thinking: z3.string() });
+var LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+function levelsOf({ reasoning, thinkingLevelMap: map = {} }) {
+  if (!reasoning) return [];
+  return LEVELS.filter((level, index) => map[level] !== null && (index < 5 || level in map));
+}
+function nearestLevel(model, wanted) {
+  const levels = levelsOf(model);
+  return levels.find((level) => LEVELS.indexOf(level) >= LEVELS.indexOf(wanted)) ?? levels.at(-1);
+}
+var Catalog = class {
+  listing = { models: [], commands: [], thinking: "medium" };
+  /** Why the last refresh failed. */
+  problem;
+  #pool;
+  #store;
+  #listeners = /* @__PURE__ */ new Set();
+  #refreshing;
+  constructor(pool, store) {
+    this.#pool = pool;
+    this.#store = store;
+  }
+  onChange(listener) {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+  /** False if there is no stored listing. */
+  async restore() {
+    const stored3 = await this.#store.read(FILE2, listing);
+    if (stored3) this.#set(stored3);
+    return stored3 !== void 0;
+  }
+  /** Never fails: see `problem`. */
+  refresh() {
+    this.#refreshing ??= this.#load().catch((error) => {
+      this.problem = messageOf(error);
+    }).finally(() => {
+      this.#refreshing = void 0;
+    });
+    return this.#refreshing;
+  }
+  /** Adds models that only one session's pi has, such as those of a project's extension. */
+  add(models) {
+    const fresh = models.filter(({ provider, id: id2 }) => !this.#lookUp(provider, id2));
+    if (fresh.length > 0) this.#set({ ...this.listing, models: [...this.listing.models, ...fresh] });
+  }
+  /** Takes a route in DSH's spelling. */
+  async find(route2) {
+    const provider = providerToPi(route2.provider);
+    if (!this.#lookUp(provider, route2.model)) await this.refresh();
+    const model = this.#lookUp(provider, route2.model);
+    if (model) return model;
+    const advice = 'Log in to that provider in pi (run "pi", then /login), or pick another model.';
+    throw new Error(this.problem ?? `pi has no model ${provider}/${route2.model} that it has a key for. ${advice}`);
+  }
+  #lookUp(provider, id2) {
+    return this.listing.models.find((model) => model.provider === provider && model.id === id2);
+  }
+  async #load() {
+    const [{ models }, { commands }, state] = await errand(
+      this.#pool,
+      this.#store,
+      ({ rpc }) => Promise.all([rpc.query("get_available_models"), rpc.query("get_commands"), rpc.query("get_state")])
+    );
+    const thinks = models.some(
+      ({ id: id2, provider, reasoning }) => reasoning && id2 === state.model?.id && provider === state.model.provider
+    );
+    this.problem = void 0;
+    this.#set({ models, commands, thinking: thinks ? state.thinkingLevel : "medium" });
+    await this.#store.update(FILE2, listing, () => this.listing);
+  }
+  #set(next) {
+    this.listing = next;
+    for (const listener of this.#listeners) listener();
+  }
+};
+
+// src/models/router.ts
+var UNSTATED = { contextWindow: 128e3, maxTokens: 16384 };
+function standIn(config, { provider, model }) {
+  const target = config.models[`${provider}/${model}`];
+  return target ? parsePiRoute(target) : void 0;
+}
+var Router = class {
+  /** The route of the last step or command. */
+  last;
+  #ctx;
+  #agent;
+  #config;
+  #catalog;
+  #selected = {};
+  /** An extension's choice. It holds while DSH still selects what it selected then. */
+  #override;
+  constructor(ctx, agent, config, catalog) {
+    this.#ctx = ctx;
+    this.#agent = agent;
+    this.#config = config;
+    this.#catalog = catalog;
+    agent.ctx.on("session/event", (session, { type }) => {
+      if (session === agent.session && type === "model/selection") this.#override = void 0;
+    });
+  }
+  resolve({ maxTokens, ...selected }, signal) {
+    if (this.#override && !same(this.#override.over, selected)) this.#override = void 0;
+    this.#selected = selected;
+    const { provider, model, ...rest } = this.#override?.selection ?? selected;
+    if (!provider || !model) throw new Error("No model is selected. Pick one in the model selector.");
+    return this.#route({ provider, model, ...rest, ...maxTokens && { maxTokens } }, signal);
+  }
+  /** Makes DSH's selector follow an extension that changed pi's model. */
+  follow({ provider, model, thinking: thinking2 }) {
+    const known = this.#catalog.listing.models.find((each) => each.provider === provider && each.id === model);
+    const selection2 = {
+      provider: providerToDsh(provider),
+      model,
+      ...known?.reasoning && { reasoningEffort: thinking2 }
+    };
+    if (this.#override && same(this.#override.selection, selection2)) return selection2;
+    this.#agent.model.select(selection2);
+    this.#override = { over: this.#selected, selection: selection2 };
+    return selection2;
+  }
+  /** The route of a request that pi is about to send on an extension's choice. */
+  reroute(selection2, signal) {
+    return this.#route(this.follow(selection2), signal);
+  }
+  async #route(config, signal) {
+    const target = standIn(this.#config, config) ?? config;
+    const source = { provider: target.provider, model: target.model };
+    const pi = { provider: providerToPi(target.provider), model: target.model };
+    if (isPiProvider(target.provider)) {
+      const model = await this.#catalog.find(target);
+      const thinking2 = nearestLevel(model, config.reasoningEffort ?? this.#catalog.listing.thinking);
+      const defaulted = target === config && thinking2 && !config.reasoningEffort;
+      const facts = {
+        config: { ...config, ...defaulted && { reasoningEffort: thinking2 } },
+        adapterDefaults: defaulted ? { reasoningEffort: true } : {},
+        context: { contextWindow: model.contextWindow }
+      };
+      this.last = { facts, source, pi: { ...pi, thinking: thinking2, maxTokens: config.maxTokens } };
+    } else {
+      const facts = await this.#ctx.llm.prepareCall(config, signal);
+      const served = {
+        contextWindow: facts.context?.contextWindow ?? UNSTATED.contextWindow,
+        maxTokens: facts.config.maxTokens ?? UNSTATED.maxTokens,
+        images: facts.inputModalities?.includes("image") ?? true
+      };
+      this.last = { facts, source, pi: { ...pi, served }, unsent: facts };
+    }
+    return this.last;
+  }
+};
+function same(left, right) {
+  return left.provider === right.provider && left.model === right.model && left.reasoningEffort === right.reasoningEffort;
+}
+
+// src/tools/briefing.ts
+import { resolve } from "node:path";
+import { createMessage as createMessage5 } from "@deepseek-ai/dsh-llm";
+import { joinContextSections, renderContextSections, renderPrompt } from "@deepseek-ai/dsh-system-prompt";
+
+// src/tools/host-tools.ts
+var COUNTERPARTS = {
+  bash: "bash",
+  powershell: "pwsh",
+  read: "read",
+  write: "write",
+  edit: "edit",
+  grep: "grep",
+  find: "glob",
+  ls: "glob"
+};
+var REPLACED = ["bash", "pwsh", "read", "read_image", "write", "edit"];
+var FAMILIES = { jobs: "job_output", goal: "create_goal" };
+var JOB_TOOLS = ["job_output", "job_kill"];
+var AGENT_TOOLS = ["send_message", "interrupt_agent", "list_agents"];
+var GOAL_TOOLS = ["get_goal", "update_goal"];
+function toolOfSection({ name }) {
+  const subject = /^tool:(.+)/.exec(name)?.[1];
+  return subject && (FAMILIES[subject] ?? subject);
+}
+var HostTools = class {
+  #agent;
+  #mode;
+  #expected = /* @__PURE__ */ new Set(["structured_output"]);
+  constructor(agent, mode) {
+    this.#agent = agent;
+    this.#mode = mode;
+    if (agent.session.header.origin !== "subagent") this.#expected.add("ask_user_question");
+  }
+  /** A call's result may tell the model to use other tools. */
+  noteCall(name, args) {
+    if (args.run_in_background === true) this.#expect(JOB_TOOLS);
+    if (name.startsWith("subagent")) this.#expect(AGENT_TOOLS);
+    if (name === "create_goal") this.#expect(GOAL_TOOLS);
+  }
+  loadout(assembly, sources) {
+    const present = new Set(assembly.tools.map(({ name }) => name));
+    const disabled = Object.entries(COUNTERPARTS).flatMap(([own, theirs]) => present.has(theirs) ? [] : [own]);
+    const jobs = this.#mode !== "off" && present.has("job_output");
+    if (assembly.sections.some(({ name, text: text3 }) => name === "plan:policy" && text3)) this.#expect(["exit_plan_mode"]);
+    for (const source of sources) {
+      if (source.kind === "skill-catalog") this.#expect(["skill"]);
+      if (source.kind === "goal") this.#expect(GOAL_TOOLS);
+    }
+    const offered = assembly.tools.filter(
+      ({ name }) => this.#mode === "off" ? name === "structured_output" : !REPLACED.includes(name)
+    );
+    const tools = offered.map(({ name, description: description2, parameters }) => {
+      const guidance = assembly.sections.filter((section) => toolOfSection(section) === name).map(({ text: text3 }) => text3);
+      const sequential = !this.#agent.ctx.tools.get(name, this.#agent)?.isConcurrencySafe;
+      return { name, description: [description2, ...guidance].filter(Boolean).join("\n\n"), parameters, sequential };
+    });
+    const load = this.#mode === "direct" ? tools.map(({ name }) => name) : [...this.#expected];
+    return { tools, load, disabled, jobs };
+  }
+  #expect(names) {
+    for (const name of names) this.#expected.add(name);
+  }
+};
+
+// src/tools/briefing.ts
+var REPLACED2 = /^(harness:|app:web-surface$|tool:(bash|pwsh|read|write|edit)$)/;
+var STOCK_PERSONA = /^You are a (coding agent powered by the \{\{model\}\} model|helpful software engineer assistant)\.$/;
+var SHORTENED = {
+  "ui:deliverable-file-references": "In replies, link files as [name](<path>), adding #L24 for a line. Show images as ![name](<path>)."
+};
+var WATCHED = ["runtime-context", "agent-instructions", "skill-catalog"];
+var Briefer = class {
+  #agent;
+  #hostTools;
+  #told;
+  constructor(agent, hostTools) {
+    this.#agent = agent;
+    this.#hostTools = hostTools;
+    this.#told = new SurfaceView(
+      agent.session,
+      ({ message: message2 }) => WATCHED.includes(message2.source.kind) ? message2.source : void 0
+    );
+  }
+  /** The folder, permissions and the like, as a message, unless the model already has them as they are now. */
+  runtimeContext(assembly) {
+    const sections = renderContextSections(assembly);
+    const last = this.#told.items.findLast(({ kind }) => kind === "runtime-context");
+    if (sameJson(last?.sections ?? [], sections)) return [];
+    const text3 = joinContextSections(sections) || "The earlier runtime context no longer applies.";
+    const source = { kind: "runtime-context", ...sections.length > 0 && { form: "snapshot", sections } };
+    return [createMessage5({ role: "user", content: [{ type: "text", text: text3 }], source })];
+  }
+  /** DSH's skill catalog tells the model to call a tool. Without that tool, pi lists the skills instead. */
+  admits({ source }) {
+    return this.#hostTools !== "off" || source.kind !== "skill-catalog";
+  }
+  /** The sources of DSH's context messages, those of this step included. */
+  sources(input) {
+    return [...this.#told.items, ...input.map(({ source }) => source)];
+  }
+  async briefing(assembly, sources, cwd, signal) {
+    const forwarded = assembly.sections.flatMap((section) => this.#forward(section, assembly));
+    const catalog = sources.findLast(({ kind }) => kind === "skill-catalog")?.entries;
+    const unlisted = this.#hostTools === "off" && !catalog ? await this.#agent.ctx.get("skills")?.list({ cwd, scope: this.#agent, signal }) : [];
+    const extraSkills = (unlisted ?? []).flatMap(
+      ({ name, description: description2, path, invocation }) => path && invocation.modelInvocable ? { name, description: description2, filePath: path } : []
+    );
+    return {
+      prompt: renderPrompt({ ...assembly, sections: forwarded }),
+      instructionFiles: instructionFiles(sources, cwd),
+      skills: (catalog ?? extraSkills).map(({ name }) => name),
+      extraSkills
+    };
+  }
+  #forward(section, { tools }) {
+    const tool = toolOfSection(section);
+    const travelsWithTool = tools.some(({ name }) => name === tool);
+    const aboutMissingTools = this.#hostTools === "off" && /^(tool|mcp):/.test(section.name);
+    if (!section.text || travelsWithTool || aboutMissingTools) return [];
+    if (REPLACED2.test(section.name) || STOCK_PERSONA.test(section.text)) return [];
+    return [{ ...section, text: SHORTENED[section.name] ?? section.text }];
+  }
+};
+function instructionFiles(sources, cwd) {
+  let root = cwd;
+  return sources.flatMap(({ kind, baselineIdentity, changes }) => {
+    if (kind !== "agent-instructions") return [];
+    if (typeof baselineIdentity === "string") root = resolve(cwd, JSON.parse(baselineIdentity).projectRoot ?? "");
+    return changes.map(({ path }) => resolve(root, path));
+  });
+}
+
+// src/tools/calls.ts
+import { resolve as resolve2 } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expandHomePath } from "@deepseek-ai/dsh-home-paths";
+import { readLangHintForPath } from "@deepseek-ai/dsh-util-code-language";
+
+// src/protocol/messages.ts
+import { z as z4 } from "zod";
+var text = z4.object({ type: z4.literal("text"), text: z4.string(), textSignature: z4.string().optional() });
+var image = z4.object({ type: z4.literal("image"), data: z4.string(), mimeType: z4.string() });
+var thinking = z4.object({
+  type: z4.literal("thinking"),
+  thinking: z4.string(),
+  thinkingSignature: z4.string().optional(),
+  redacted: z4.boolean().optional()
+});
+var toolArguments = z4.record(z4.string(), z4.unknown());
+var toolCall = z4.object({
+  type: z4.literal("toolCall"),
+  id: z4.string(),
+  name: z4.string(),
+  arguments: toolArguments,
+  argumentsError: z4.string().optional(),
+  thoughtSignature: z4.string().optional(),
+  namespace: z4.string().optional()
+});
+var content = z4.array(z4.discriminatedUnion("type", [text, image]));
+var replyContent = z4.array(z4.discriminatedUnion("type", [text, thinking, toolCall]));
+var usage = z4.object({ input: z4.number(), output: z4.number(), cacheRead: z4.number(), cacheWrite: z4.number() });
+var reply = z4.object({
+  role: z4.literal("assistant"),
+  content: replyContent,
+  api: z4.string(),
+  provider: z4.string(),
+  model: z4.string(),
+  responseModel: z4.string().optional(),
+  responseId: z4.string().optional(),
+  providerThinkingLevel: z4.string().optional(),
+  usage,
+  stopReason: z4.string(),
+  errorMessage: z4.string().optional(),
+  timestamp: z4.number()
+});
+var toolResult = z4.object({
+  role: z4.literal("toolResult"),
+  toolCallId: z4.string(),
+  toolName: z4.string(),
+  content,
+  details: z4.unknown().optional(),
+  isError: z4.boolean(),
+  timestamp: z4.number()
+});
+var userMessage = z4.object({ role: z4.literal("user"), content, timestamp: z4.number() });
+var customMessage = z4.object({
+  role: z4.literal("custom"),
+  customType: z4.string(),
+  content,
+  display: z4.boolean().optional(),
+  details: z4.unknown().optional(),
+  timestamp: z4.number()
+});
+var message = z4.discriminatedUnion("role", [userMessage, customMessage, reply, toolResult]);
+var toolSchema = z4.object({ name: z4.string(), description: z4.string(), parameters: toolArguments });
+
+// src/tools/approvals.ts
+function policyOf(agent) {
+  return agent.ctx.get("sandboxPolicy")?.resolve({ session: agent.session }) ?? { mode: "danger-full-access" };
+}
+var Approvals = class {
+  #agent;
+  #queue = Promise.resolve();
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  inTurn(ask) {
+    const answer = this.#queue.then(ask);
+    this.#queue = answer.catch(() => {
+    });
+    return answer;
+  }
+  /** Asks for one call. Throws, in words for the model, unless the user allows it. */
+  require(execution, what, reason) {
+    return this.inTurn(() => this.requireNow(execution, what, reason));
+  }
+  /** The same, for a caller whose turn it already is. */
+  async requireNow({ name, rootCallId, signal }, what, reason) {
+    const agent = this.#agent;
+    signal.throwIfAborted();
+    const approval = agent.session.header.origin === "subagent" ? void 0 : agent.ctx.get("approval");
+    const outcome = await approval?.request({ agent, toolName: name, callId: rootCallId, reason, signal });
+    if (outcome === "allowed-once") return;
+    if (outcome === "cancelled") throw new Error(`The request to ${what} was cancelled.`);
+    if (outcome === "rejected") throw new Error(`The user rejected the request to ${what}. Do not work around that.`);
+    throw new Error(`To ${what} needs the user's approval, and nobody can be asked in this session. Nothing was done.`);
+  }
+};
+
+// src/tools/shadows.ts
+var Shadows = class {
+  #agent;
+  #body;
+  #registered = /* @__PURE__ */ new Map();
+  #stopListening;
+  constructor(agent, body) {
+    this.#agent = agent;
+    this.#body = body;
+  }
+  cover(name) {
+    if (this.#registered.has(name)) return;
+    const { ctx } = this.#agent;
+    this.#stopListening ??= ctx.on(
+      "tools/execute",
+      async (execution, next) => {
+        const result = await next();
+        if (!this.#registered.has(execution.name) || !result.value?.isError) return result;
+        return {
+          isError: true,
+          content: result.content,
+          error: { message: textOf(result.content) || "The tool failed." }
+        };
+      }
+    );
+    const unregister = ctx.tools.register({
+      name,
+      description: `pi's ${name} tool`,
+      parameters: { type: "object" },
+      output: { schema: {}, render: (_args, value) => value.content },
+      execute: (_args, execution) => this.#body(execution)
+    });
+    this.#registered.set(name, unregister);
+  }
+  async clear() {
+    const disposers = [...this.#registered.values(), this.#stopListening];
+    this.#registered.clear();
+    this.#stopListening = void 0;
+    await Promise.all(disposers.map((dispose) => dispose?.()));
+  }
+};
+
+// src/tools/shell.ts
+import { StringDecoder } from "node:string_decoder";
+import { validateEscalationArgs } from "@deepseek-ai/dsh-sandbox";
+
+// src/tools/command.ts
+import { constants } from "node:os";
+import * as sandbox from "@deepseek-ai/dsh-sandbox";
+var TERM_GRACE_MS = 500;
+var TAIL_CHARACTERS = 16384;
+var LIFELINE = [
+  "/bin/sh",
+  "-c",
+  'exec 3<&0 </dev/null; { read -r _ <&3; kill -KILL -$$; } >/dev/null 2>&1 & exec "$@" 3<&-',
+  "sh"
+];
+async function runCommand(call, request, policy, io) {
+  const { ctx } = call.agent;
+  const { signal } = io;
+  const powershell = call.execution.name === "pwsh" && need(ctx, "shell").argv?.(request);
+  const plain2 = powershell || [request.shell ?? "bash", "-c", request.command];
+  const confined = policy.mode === "danger-full-access" ? void 0 : await need(ctx, "sandbox").confine(plain2, policy, signal);
+  const argv = confined?.argv ?? plain2;
+  const needsLifeline = process.platform !== "win32" && !argv.slice(0, -1).includes("--die-with-parent");
+  signal.throwIfAborted();
+  const env = { ...ctx.get("shellEnv")?.collect(call.execution), ...request.env };
+  const child = need(ctx, "subprocess").spawn({
+    argv: needsLifeline ? [...LIFELINE, ...argv] : argv,
+    cwd: call.cwd,
+    env,
+    stdio: { stdin: needsLifeline ? "pipe" : "ignore", stdout: "pipe", stderr: "pipe" },
+    graceMs: TERM_GRACE_MS,
+    signal
+  });
+  let tail = "";
+  const forward = async (stream) => {
+    for await (const data of stream) {
+      tail = (tail + data.toString()).slice(-TAIL_CHARACTERS);
+      await io.output(data);
+    }
+  };
+  const forwarded = Promise.allSettled([forward(child.stdout), forward(child.stderr)]);
+  const ending = await child.done.finally(() => child.stdin?.destroy());
+  const giveUp = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], 2 * TERM_GRACE_MS);
+  await forwarded;
+  clearTimeout(giveUp);
+  const code = ending.exitCode ?? 128 + (ending.signal ? constants.signals[ending.signal] : 0);
+  if (!confined || signal.aborted) return code;
+  const broken = sandbox.classifyRunnerFailure(code, tail, confined.runnerFailureRules);
+  if (broken) throw new sandbox.SandboxUnavailableError(policy.mode, broken.detail);
+  if (sandbox.matchesSignature(code, tail, confined.denialSignatures)) {
+    await io.output(
+      Buffer.from(`
+${sandbox.sandboxDenialMarker(policy.mode)}
+${sandbox.escalationHintMarker("command")}`)
+    );
+  }
+  return code;
+}
+
+// src/tools/shell.ts
+var MODES = ["read-only", "workspace-write", "danger-full-access"];
+var WATCH_AFTER_MS = 300;
+var EARLY_CHARACTERS = 65536;
+var MAX_TIMEOUT_MS = 2 ** 31 - 1;
+async function exec(call, request, io) {
+  const policy = await policyFor(call, request);
+  if (call.arguments.run_in_background !== true) return foreground(call, request, policy, io);
+  const id2 = startJob(call, request, (job) => {
+    const stop = new AbortController();
+    const decoder = new StringDecoder();
+    const running = runCommand(call, request, policy, {
+      output: (data) => job.append(decoder.write(data)),
+      signal: stop.signal
+    });
+    return { done: outcomeOf(running, stop.signal), cancel: () => stop.abort() };
+  });
+  await io.output(Buffer.from(`Started background job ${id2}. Read it with job_output, and end it with job_kill.`));
+  return 0;
+}
+async function policyFor(call, { command }) {
+  const { sandbox_permissions: mode, justification } = call.arguments;
+  const policy = policyOf(call.agent);
+  if (MODES.indexOf(String(mode)) <= MODES.indexOf(policy.mode)) return policy;
+  validateEscalationArgs(mode, justification);
+  const shown = command === call.shown?.command;
+  const reason = `Run this command with ${mode} permissions: ${justification}${shown ? "" : `
+${command}`}`;
+  await call.approvals.require(call.execution, `run this command with ${mode} permissions`, reason);
+  return { ...policy, mode };
+}
+async function foreground(call, request, policy, io) {
+  const stop = new AbortController();
+  const { timeout } = request;
+  const limit = timeout && timeout > 0 ? [AbortSignal.timeout(Math.min(Math.ceil(timeout * 1e3), MAX_TIMEOUT_MS))] : [];
+  const signal = AbortSignal.any([io.signal, stop.signal, ...limit]);
+  const decoder = new StringDecoder();
+  let early = "";
+  let show = (text3) => {
+    early = (early + text3).slice(-EARLY_CHARACTERS);
+  };
+  const output = (data) => {
+    show(decoder.write(data));
+    return io.output(data);
+  };
+  const running = runCommand(call, request, policy, { output, signal });
+  let jobId;
+  let collected;
+  const jobs = call.agent.ctx.get("jobs");
+  const watch = setTimeout(() => {
+    try {
+      jobId = startJob(call, request, (job) => {
+        show = (text3) => job.append(text3);
+        show(early);
+        return { done: outcomeOf(running, signal), cancel: () => stop.abort() };
+      });
+      collected = jobs?.wait(jobId, MAX_TIMEOUT_MS, call.agent.id);
+    } catch {
+    }
+  }, WATCH_AFTER_MS);
+  const [outcome] = await Promise.allSettled([running]);
+  clearTimeout(watch);
+  await collected?.then(() => jobs?.remove(jobId, call.agent.id)).catch(() => {
+  });
+  if (signal.aborted) throw new Error(limit[0]?.aborted ? `timeout:${timeout}` : "aborted");
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
+}
+function startJob({ agent, execution }, { command }, run) {
+  const toolCall2 = { callId: execution.callId, rootCallId: execution.rootCallId };
+  return need(agent.ctx, "jobs").start({ kind: execution.name, label: command, owner: agent.id, toolCall: toolCall2, run });
+}
+function outcomeOf(running, signal) {
+  return running.then(
+    (code) => ({ status: signal.aborted ? "killed" : "completed", detail: `exit code: ${code}` }),
+    (error) => ({ status: signal.aborted ? "killed" : "failed", detail: messageOf(error) })
+  );
+}
+
+// src/tools/write.ts
+import { createHash } from "node:crypto";
+import { readFile as readFile3 } from "node:fs/promises";
+var PREVIEW_CHARACTERS = 600;
+async function writeFile2({ agent, approvals, execution, arguments: args }, request) {
+  const { ctx } = agent;
+  const fs = need(ctx, "fs");
+  const { signal } = execution;
+  const target = await fs.resolve(request.path);
+  await ctx.waterfall("fs/write-intent", target, execution, () => void 0);
+  const policy = policyOf(agent);
+  const { version } = await fs.writeText(target, request.text, void 0, signal, policy).catch(async (error) => {
+    if (error?.code !== "FS_SANDBOX_DENIED") throw error;
+    const path = fs.processPath(target);
+    await approvals.require(
+      execution,
+      `write ${path}`,
+      `Write ${path}, which ${policy.mode} mode does not allow.
+${preview(request, args)}`
+    );
+    const moved = fs.processPath(await fs.resolve(request.path)) !== path;
+    if (moved || request.base && request.base !== createHash("sha256").update(await readFile3(path)).digest("hex")) {
+      throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`);
+    }
+    return fs.writeText(target, request.text, void 0, signal, { ...policy, mode: "danger-full-access" });
+  });
+  ctx.emit("fs/observed", target, { kind: "present", version }, execution);
+}
+function preview({ text: text3, base }, { edits }) {
+  const quote = (value) => JSON.stringify(value.slice(0, PREVIEW_CHARACTERS)) + (value.length > PREVIEW_CHARACTERS ? ` \u2026 (${value.length} characters)` : "");
+  if (!base || !Array.isArray(edits)) return `New content: ${quote(text3)}`;
+  return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join("\n");
+}
+
+// src/tools/calls.ts
+var ToolCalls = class {
+  #parts;
+  #approvals;
+  #shadows;
+  #calls = /* @__PURE__ */ new Map();
+  constructor(parts) {
+    this.#parts = parts;
+    this.#approvals = new Approvals(parts.agent);
+    this.#shadows = new Shadows(parts.agent, (execution) => this.#body(execution));
+  }
+  async run(request, site, signal) {
+    const { agent, port, media, addContext } = this.#parts;
+    const { step, process: process2, cwd } = site;
+    const { id: id2, name, arguments: args, owner } = request;
+    const shaped = owner.kind === "host" ? { name, arguments: args } : callToDsh({ name, arguments: args });
+    const parent = request.parent === void 0 ? void 0 : this.#running(request.parent).execution;
+    const logNested = parent && step.nested({ rootCallId: parent.rootCallId, ...shaped });
+    const shown = parent ? void 0 : parseCall(step.call(id2).block)?.arguments;
+    const entry2 = { request, process: process2, cwd, shown };
+    this.#calls.set(id2, entry2);
+    if (owner.kind !== "host") this.#shadows.cover(shaped.name);
+    const result = await agent.ctx.agents.withInitiator(
+      agent,
+      () => port.executeTool(agent, { id: id2, ...shaped, parent, signal })
+    );
+    const stopped = signal.aborted && result.error && { ...result.error, info: { name: "AbortError", code: "ABORTED" } };
+    entry2.result = stopped && !result.error?.info ? { ...result, error: stopped } : result;
+    if (logNested) logNested(result);
+    else step.finished(id2, this.#logged(entry2, result));
+    for (const message2 of result.additionalContexts ?? []) addContext(message2);
+    return {
+      content: await contentToPi(result.content, media),
+      isError: result.isError,
+      concludes: result.concludesTurn === true
+    };
+  }
+  exec(request, signal) {
+    const { id: id2 } = request;
+    const { peer } = this.#calls.get(id2).process;
+    return exec(this.#running(id2), request, {
+      signal,
+      output: (data) => peer.call("output", { id: id2, data: data.toString("base64") })
+    });
+  }
+  async write(request) {
+    await writeFile2(this.#running(request.id), request);
+    return null;
+  }
+  /** A result as pi's hooks left it, in the form for the log. */
+  async toLog(message2) {
+    const outcome = { content: await contentToDsh(message2.content, this.#parts.media), isError: message2.isError };
+    const entry2 = this.#calls.get(message2.toolCallId);
+    return entry2 ? this.#logged(entry2, outcome, message2.details) : outcome;
+  }
+  endStep() {
+    this.#calls.clear();
+    return this.#shadows.clear();
+  }
+  #running(id2) {
+    const running = this.#calls.get(id2)?.running;
+    if (!running) throw new Error(`The call ${id2} is not running.`);
+    return running;
+  }
+  async #body(execution) {
+    const { agent, consent, media } = this.#parts;
+    const entry2 = this.#calls.get(execution.callId);
+    if (!entry2) throw new Error(`${execution.name} is pi's tool here, and only the model can call it.`);
+    const { request, process: process2, cwd, shown } = entry2;
+    const call = { agent, approvals: this.#approvals, execution, arguments: request.arguments, cwd, shown };
+    try {
+      if (request.owner.kind !== "pi") await consent.require(call, request);
+    } catch (error) {
+      return { content: [{ type: "text", text: messageOf(error) }], isError: true };
+    }
+    entry2.running = call;
+    try {
+      const output = await process2.peer.call("invoke", { id: request.id }, execution.signal);
+      return { content: await contentToDsh(content.parse(output.content), media), isError: output.isError };
+    } finally {
+      entry2.running = void 0;
+    }
+  }
+  #logged({ request, cwd, result }, outcome, details) {
+    const base = { content: [...outcome.content], isError: outcome.isError, error: result?.error?.info };
+    if (request.owner.kind === "host") return { ...base, meta: result?.meta };
+    if (request.owner.kind === "extension") {
+      return details === void 0 ? base : { ...base, meta: { pi: { details, toolName: request.name } } };
+    }
+    const place = { cwd, resolve: (path) => absolute(path, cwd), language: readLangHintForPath };
+    const {
+      content: content2 = base.content,
+      isError = base.isError,
+      meta,
+      shape
+    } = request.owner.kind === "pi" ? cardFor(request, outcome, place) : {};
+    return { ...base, content: [...content2], isError, meta: meta && plain({ ...meta, pi: shape && { shape } }) };
+  }
+};
+function absolute(path, cwd) {
+  return path.startsWith("file:///") && URL.canParse(path) ? fileURLToPath(path) : resolve2(cwd, expandHomePath(path));
+}
+
+// src/agent/commands.ts
+import { createMessage as createMessage6 } from "@deepseek-ai/dsh-llm";
+
+// src/extensions/menu.ts
+function menuName(name) {
+  const plain2 = name.toLowerCase().replace(/[^a-z0-9_-]+/g, "-").replace(/^-+|-+$/g, "");
+  return /^[a-z]/.test(plain2) ? plain2 : `pi-${plain2 || "command"}`;
+}
+var Menu = class {
+  #agent;
+  #run;
+  #entries = /* @__PURE__ */ new Map();
+  constructor(agent, run) {
+    this.#agent = agent;
+    this.#run = run;
+  }
+  add(command) {
+    return this.#agent.ctx.get("commands")?.register(command) ?? (() => {
+    });
+  }
+  show(commands) {
+    const service = this.#agent.ctx.get("commands");
+    const wanted = new Map(commands.map((command) => [JSON.stringify(command), command]));
+    for (const [key, remove] of this.#entries) {
+      if (wanted.has(key)) continue;
+      remove();
+      this.#entries.delete(key);
+    }
+    for (const [key, command] of wanted) {
+      if (this.#entries.has(key)) continue;
+      let name = menuName(command.name);
+      while (service?.find(this.#agent, name)) name = `pi-${name}`;
+      const handler = ({ rawInput, signal }) => this.#run(command, `/${command.name} ${rawInput.trim()}`.trim(), signal);
+      const description2 = command.description?.trim() || `pi's /${command.name}`;
+      this.#entries.set(key, this.add({ name, description: description2, input: { hint: "arguments, if any" }, handler }));
+    }
+  }
+};
+
+// src/extensions/status.ts
+import { homedir } from "node:os";
+var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
+function statusText({ dsh, install, route: route2, running, skipped }) {
+  const { tokens, contextWindow } = running?.usage ?? {};
+  const pi = typeof install === "string" ? `not usable. ${install}` : `${install.version}, ${FOUND[install.foundBy]}: ${install.path}`;
+  const lines = [
+    `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
+    `pi: ${pi}`,
+    `Route: ${route2}`,
+    `Extensions: ${running ? running.extensions.join(", ") || "none" : "pi is not running for this session"}`,
+    `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
+    `Skipped: ${skipped.join(" ") || "nothing"}`
+  ];
+  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
+}
+
+// src/pi/shell-quote.ts
+function commandLine(argv, platform = process.platform) {
+  if (platform !== "win32") return argv.map(quoteForSh).join(" ");
+  const line = argv.map(quoteForPowerShell).join(" ");
+  return line.startsWith("'") ? `& ${line}` : line;
+}
+function quoteForSh(word) {
+  return /^[\w@+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+function quoteForPowerShell(word) {
+  return /^(?:[a-z][\w:.\\/-]*|--?[a-z][\w-]*)$/i.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+}
+
+// src/translate/session-file.ts
+var entryIdOf = (seq) => `s${seq}`;
+async function buildSessionFile(history, media) {
+  const [first] = history.nodes;
+  const checkpoint = first && isObject(first.message.source.pi) ? first : void 0;
+  const compactedAt = checkpoint?.event.seq ?? -1;
+  const nodes = history.nodes.slice(checkpoint ? 1 : 0);
+  const { head, loads } = toolHistory(nodes, history.tools, compactedAt);
+  const conversation = await draftsOf(
+    nodes.filter(({ message: message2 }) => message2.role !== "developer"),
+    media,
+    compactedAt
+  );
+  const drafts = [];
+  const system = head && { role: "system", content: "", toolsAdded: head, timestamp: 0 };
+  if (system) drafts.push({ seq: -1, time: 0, fields: { type: "message", message: system } });
+  if (checkpoint) {
+    drafts.push(...await draftsOf(history.shadowed, media, compactedAt));
+    const summary = textOf(history.eventAt(compactedAt - 1)?.data.summary);
+    const id2 = entryIdOf(compactedAt);
+    const fields = { type: "compaction", summary, firstKeptEntryId: id2, systemMessage: system };
+    const seq = drafts.at(-1)?.seq ?? -1;
+    drafts.push({
+      seq,
+      time: checkpoint.event.time,
+      id: id2,
+      fields: { ...checkpoint.message.source.pi, ...fields }
+    });
+  }
+  const bySeq = new Map([...conversation, ...loads].map((draft) => [draft.seq, draft]));
+  drafts.push(...nodes.flatMap(({ event }) => bySeq.get(event.seq) ?? []));
+  const header = { type: "session", version: 3, id: history.id, timestamp: (/* @__PURE__ */ new Date()).toISOString(), cwd: history.cwd };
+  let parentId = null;
+  const lines = withState(drafts, history.state).map(({ time, fields, id: id2 }, index) => {
+    const entry2 = { ...fields, id: id2 ?? `x${index}`, parentId, timestamp: new Date(time).toISOString() };
+    parentId = entry2.id;
+    return JSON.stringify(entry2);
+  });
+  return [JSON.stringify(header), ...lines];
+}
+async function draftsOf(nodes, media, compactedAt) {
+  const messages = await nodesToPi(nodes, media);
+  return nodes.map(({ event: { seq, time } }, index) => {
+    let message2 = messages[index];
+    if (message2.role === "assistant" && seq < compactedAt) message2 = { ...message2, usage: withTotals() };
+    const fields = message2.role === "custom" ? { type: "custom_message", ...message2 } : { type: "message", message: message2 };
+    return { seq, time, id: entryIdOf(seq), fields };
+  });
+}
+function toolHistory(nodes, tools, compactedAt) {
+  const head = new Map(tools?.map((tool) => [tool.name, tool]));
+  const loads = [];
+  for (const { event, message: message2 } of nodes.toReversed()) {
+    if (message2.role !== "developer" || event.seq < compactedAt) continue;
+    const toolsAdded = message2.content.flatMap(
+      (block) => block.type === "tool-addition" && head.get(block.toolName) || []
+    );
+    for (const { name } of toolsAdded) head.delete(name);
+    const fields = { type: "message", message: { role: "system", content: "", toolsAdded, timestamp: event.time } };
+    if (toolsAdded.length > 0) loads.push({ seq: event.seq, time: event.time, fields });
+  }
+  return { head: tools && [...head.values()], loads };
+}
+function withState(drafts, state) {
+  const waiting = state.toReversed();
+  const due = (seq, time) => {
+    const records = [];
+    for (let next = waiting.at(-1); next && next.seq <= seq; next = waiting.at(-1)) {
+      records.push({ seq, time, fields: { type: "custom", customType: next.customType, data: next.data } });
+      waiting.pop();
+    }
+    return records;
+  };
+  return [
+    ...drafts.flatMap((draft) => [...due(draft.seq, draft.time), draft]),
+    ...due(Infinity, drafts.at(-1)?.time ?? 0)
+  ];
+}
+
+// src/agent/history.ts
+function historyOf(session, cwd, state) {
+  const surface = session.surface.nodes.flatMap((seq) => nodeAt(session, seq) ?? []);
+  const prompt = surface.findLast(({ message: message2 }) => message2.role === "system");
+  const nodes = surface.filter(({ message: message2 }) => message2.role !== "system");
+  const tools = prompt && isPiPrompt(prompt.message) ? session.requestHeader()?.tools : void 0;
+  return {
+    id: session.id,
+    cwd,
+    nodes,
+    state,
+    tools,
+    shadowed: shadowedState(session, nodes),
+    eventAt: (seq) => session.eventAt(seq)
+  };
+}
+function withoutUnanswered(history) {
+  const last = history.nodes.findLastIndex(
+    ({ event, message: message2 }) => message2.role !== "user" || event.surfaceOp !== "append"
+  );
+  return { ...history, nodes: history.nodes.slice(0, last + 1) };
+}
+function shadowedState(session, nodes) {
+  if (!nodes[0]?.message.source.pi) return [];
+  const current = new Set(session.surface.nodes);
+  const shadowed = [];
+  for (let seq = 0; seq < nodes[0].event.seq; seq++) {
+    const node = session.eventAt(seq)?.surfaceOp === "append" && !current.has(seq) ? nodeAt(session, seq) : void 0;
+    if (node && (piMetaOf(node.event.data.meta).toolName || node.message.source.customType)) shadowed.push(node);
+  }
+  return shadowed;
+}
+
+// src/agent/link.ts
+import { existsSync } from "node:fs";
+import { rm as rm2 } from "node:fs/promises";
+
+// src/pi/process.ts
+import { z as z6 } from "zod";
+
+// src/protocol/host-api.ts
+import { z as z5 } from "zod";
+var id = z5.string();
+var entry = z5.discriminatedUnion("kind", [
+  /** A message from the host. `content` is set if pi's hooks changed it, and null if one consumed it. */
+  z5.object({ kind: z5.literal("delivered"), id, ref: z5.string(), content: content.nullish() }),
+  z5.object({ kind: z5.literal("message"), id, message }),
+  /** A lasting edit of an earlier message. Null removes it from the context. */
+  z5.object({ kind: z5.literal("edit"), target: id, content: z5.union([content, replyContent]).nullable() }),
+  z5.object({
+    kind: z5.literal("compaction"),
+    id,
+    summary: z5.string(),
+    /** The summary as the model sees it. */
+    text: z5.string(),
+    kept: z5.array(id),
+    tokensBefore: z5.number(),
+    details: z5.unknown().optional()
+  }),
+  /** An extension's own record, which the model never sees. */
+  z5.object({ kind: z5.literal("state"), customType: z5.string(), data: z5.unknown().optional() })
+]);
+var delta = z5.object({
+  kind: z5.enum(["text", "reasoning", "tool-call"]),
+  index: z5.int().nonnegative(),
+  text: z5.string(),
+  id: z5.string().optional(),
+  name: z5.string().optional()
+});
+var rewrite = z5.object({
+  drop: z5.array(id),
+  replace: z5.array(z5.object({ id, message })),
+  insert: z5.array(z5.object({ after: id.nullable(), message }))
+});
+var selection = z5.object({ provider: z5.string(), model: z5.string(), thinking: z5.string() });
+var toolOutput = z5.object({ content, isError: z5.boolean() });
+var hostParams = {
+  trust: z5.object({ saved: z5.boolean().nullable() }),
+  ready: z5.object({ entries: z5.number(), extensions: z5.array(z5.string()) }),
+  wake: z5.object({ runs: z5.number() }),
+  entries: z5.array(entry),
+  step: z5.null(),
+  request: z5.object({
+    entries: z5.array(entry),
+    /** Left out when unchanged since the last request. */
+    prompt: z5.string().optional(),
+    tools: z5.array(toolSchema).optional(),
+    /** Set when an extension chose another model than the step's. */
+    selection: selection.optional(),
+    rewrite: rewrite.optional()
+  }),
+  deltas: z5.array(delta),
+  failed: z5.object({ message: z5.string(), overflow: z5.boolean() }),
+  retrying: z5.object({ maxRetries: z5.number(), delayMs: z5.number() }),
+  complete: z5.object({
+    provider: z5.string(),
+    model: z5.string(),
+    system: z5.string(),
+    messages: z5.array(message),
+    tools: z5.array(toolSchema),
+    maxTokens: z5.number().optional()
+  }),
+  compacting: z5.null(),
+  compactionFailed: z5.string(),
+  tool: z5.object({
+    id,
+    /** The call that made this one, for a call nested in codemode. */
+    parent: id.optional(),
+    name: z5.string(),
+    arguments: toolArguments,
+    owner: z5.object({ kind: z5.enum(["host", "pi", "extension", "mcp"]), name: z5.string(), path: z5.string() })
+  }),
+  exec: z5.object({
+    id,
+    command: z5.string(),
+    shell: z5.string().optional(),
+    timeout: z5.number().optional(),
+    env: z5.record(z5.string(), z5.string())
+  }),
+  write: z5.object({
+    id,
+    path: z5.string(),
+    text: z5.string(),
+    /** For an edit: the SHA-256 of the bytes that it was worked out from. */
+    base: z5.string().optional()
+  }),
+  dialog: z5.object({
+    kind: z5.enum(["select", "confirm", "input", "editor"]),
+    title: z5.string(),
+    detail: z5.string().optional(),
+    options: z5.array(z5.string()).optional()
+  }),
+  notice: z5.object({ text: z5.string(), error: z5.boolean() }),
+  selected: selection,
+  reload: z5.null()
+};
+
+// src/protocol/peer.ts
+var Peer = class {
+  #pipe;
+  #options;
+  #pending = /* @__PURE__ */ new Map();
+  #serving = /* @__PURE__ */ new Map();
+  #closed = new AbortController();
+  #inbound = Promise.resolve();
+  #lastId = 0;
+  constructor(pipe, options) {
+    this.#pipe = pipe;
+    this.#options = options;
+    const feed = splitLines((line) => this.#enqueue(line));
+    pipe.on("data", (chunk) => {
+      try {
+        feed(chunk);
+      } catch (error) {
+        this.#fault(error);
+      }
+    });
+  }
+  notify(method, params) {
+    this.#send({ method, params });
+  }
+  /** Aborting `signal` asks the other side to stop. The call still waits for its answer. */
+  async call(method, params, signal) {
+    this.#closed.signal.throwIfAborted();
+    const id2 = ++this.#lastId;
+    const answer = Promise.withResolvers();
+    const cancel = () => this.#send({ cancel: id2 });
+    this.#send({ id: id2, method, params });
+    this.#pending.set(id2, answer);
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      return await answer.promise;
+    } finally {
+      this.#pending.delete(id2);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+  /** Resolves once all that has arrived so far is handled. */
+  drained() {
+    return this.#inbound;
+  }
+  /** Fails every open call with `reason`, and ignores whatever still arrives. */
+  close(reason) {
+    this.#closed.abort(reason);
+    for (const answer of this.#pending.values()) answer.reject(this.#closed.signal.reason);
+    for (const serving of this.#serving.values()) serving.abort(reason);
+  }
+  #send(frame) {
+    if (this.#closed.signal.aborted) return;
+    const line = `${JSON.stringify(frame)}
+`;
+    this.#options.trace?.(`> ${describe(frame, line)}`);
+    this.#pipe.write(line);
+  }
+  #enqueue(line) {
+    this.#inbound = this.#inbound.then(() => this.#receive(line)).catch((error) => this.#fault(error));
+  }
+  async #receive(line) {
+    if (this.#closed.signal.aborted) return;
+    const frame = JSON.parse(line);
+    this.#options.trace?.(`< ${describe(frame, line)}`);
+    const { id: id2, method } = frame;
+    if (frame.cancel !== void 0) this.#serving.get(frame.cancel)?.abort();
+    else if (method !== void 0) {
+      if (!Object.hasOwn(this.#options.handlers, method)) throw new Error(`unknown message "${method}"`);
+      this.#options.validate?.(method, frame.params);
+      const handler = this.#options.handlers[method];
+      const handle = async (signal) => handler(frame.params, signal);
+      if (id2 === void 0) await handle(this.#closed.signal);
+      else void this.#serve(id2, handle);
+    } else if (id2 !== void 0) {
+      if (frame.error === void 0) this.#pending.get(id2)?.resolve(frame.result);
+      else this.#pending.get(id2)?.reject(new Error(frame.error));
+    }
+  }
+  async #serve(id2, handle) {
+    const serving = new AbortController();
+    this.#serving.set(id2, serving);
+    try {
+      this.#send({ id: id2, result: await handle(serving.signal) });
+    } catch (error) {
+      this.#send({ id: id2, error: messageOf(error) });
+    } finally {
+      this.#serving.delete(id2);
+    }
+  }
+  #fault(error) {
+    if (!this.#closed.signal.aborted) this.#options.onFault(new Error(messageOf(error), { cause: error }));
+  }
+};
+function describe(frame, line) {
+  const kind = frame.method ?? (frame.cancel ? "cancel" : frame.error === void 0 ? "result" : "error");
+  return `${kind} #${frame.id ?? frame.cancel ?? "-"} (${line.length} characters)`;
+}
+
+// src/pi/process.ts
+var START_MS = 12e4;
+var FROZEN_MS = 6e5;
+var HANDSHAKE_MS = 3e3;
+var STOP_MS = 2e3;
+var PiError = class extends Error {
+};
+var PiProcess = class {
+  peer;
+  rpc;
+  /** The companion's handshake. Nothing is sent before it. */
+  ready;
+  /** Aborts, with the reason, as soon as this process can no longer be used. */
+  signal;
+  #child;
+  #over = new AbortController();
+  constructor(child, handlers, trace) {
+    this.#child = child;
+    this.signal = this.#over.signal;
+    const ready = Promise.withResolvers();
+    this.ready = ready.promise;
+    this.signal.addEventListener("abort", () => ready.reject(this.signal.reason));
+    let started = false;
+    let asking = 0;
+    const deadline = setTimeout(() => {
+      if (asking > 0) deadline.refresh();
+      else
+        void this.kill(`pi did not start within ${START_MS / 1e3} s. Check that "pi --mode rpc" starts in a terminal.`);
+    }, START_MS);
+    const stopClock = () => clearTimeout(deadline);
+    this.ready.then(() => {
+      started = true;
+      stopClock();
+    }, stopClock);
+    const patiently = (ask) => async (params, signal) => {
+      asking++;
+      try {
+        return await ask(params, signal);
+      } finally {
+        asking--;
+        if (!started) deadline.refresh();
+      }
+    };
+    const onFault = (error) => void this.kill(`pi broke the protocol: ${error.message}`);
+    this.rpc = new Rpc(child.process.stdin, child.process.stdout, onFault);
+    this.peer = new Peer(child.pipe, {
+      handlers: {
+        ...handlers,
+        ready: ready.resolve,
+        trust: patiently(handlers.trust),
+        dialog: patiently(handlers.dialog)
+      },
+      validate,
+      onFault,
+      trace
+    });
+    const unguarded = () => {
+      if (!started) void this.kill("pi started without the plugin's extension. Install pi 1.11.0, or correct piPath.");
+    };
+    this.rpc.query("get_state").then(
+      () => setTimeout(unguarded, HANDSHAKE_MS).unref(),
+      () => {
+      }
+    );
+    void child.exited.then(async (ending) => {
+      await this.peer.drained();
+      trace?.(ending.split("\n", 1)[0]);
+      this.#close(`${ending}
+${started ? "The next prompt starts it again." : startAdvice(ending)}`);
+    });
+  }
+  /** Runs `work`, and ends pi if it stops answering meanwhile. */
+  async watched(work) {
+    let answered = true;
+    const timer = setInterval(() => {
+      if (!answered) return void this.kill("pi stopped responding and was ended. The next prompt starts it again.");
+      answered = false;
+      const alive = () => {
+        answered = true;
+      };
+      this.peer.call("ping", null).then(alive, alive);
+    }, FROZEN_MS / 2);
+    return work.finally(() => clearInterval(timer));
+  }
+  /** Waits for a run or a compaction. On `signal`, pi is told to stop, and is killed if it does not. */
+  async stoppable(work, signal) {
+    let deadline;
+    const abort = () => {
+      this.peer.notify("abort", null);
+      deadline = setTimeout(() => void this.kill("pi did not stop in time and was ended."), STOP_MS);
+    };
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    try {
+      return await this.watched(work);
+    } finally {
+      signal.removeEventListener("abort", abort);
+      clearTimeout(deadline);
+    }
+  }
+  /** Resolves when pi has exited. It gets time to run its shutdown hooks, and what they store is still heard. */
+  async end() {
+    await this.#child.end();
+    await this.peer.drained();
+    this.#close("pi was ended.");
+  }
+  /** Ends pi at once. Nothing more that it has sent is acted on. */
+  kill(reason) {
+    this.#close(reason);
+    return this.#child.kill();
+  }
+  #close(reason) {
+    const error = new PiError(reason);
+    this.#over.abort(error);
+    this.peer.close(error);
+    this.rpc.close(error);
+  }
+};
+function validate(method, params) {
+  const { error } = hostParams[method].safeParse(params);
+  if (error) throw new Error(`its "${method}" message is malformed: ${z6.prettifyError(error)}`);
+}
+function startAdvice(ending) {
+  if (!/extension/i.test(ending)) return 'Check that "pi --mode rpc" starts in a terminal, then send the prompt again.';
+  return 'To switch that extension off, run "pi config" or move its file away. Then send the prompt again.';
+}
+
+// src/agent/mirror.ts
+var Mirror = class {
+  #session;
+  #seqs = /* @__PURE__ */ new Map();
+  #held = /* @__PURE__ */ new Set();
+  #generation;
+  #drifted = false;
+  /** `nodes` are those that the process is being built from. */
+  constructor(session, nodes) {
+    this.#session = session;
+    this.#generation = session.surface.contentGeneration;
+    for (const { event } of nodes) this.bind(entryIdOf(event.seq), event.seq);
+  }
+  /** Whether pi's context is known to differ from the log's in a way that only a rebuild mends. */
+  get drifted() {
+    return this.#drifted || this.#generation !== this.#session.surface.contentGeneration;
+  }
+  drift() {
+    this.#drifted = true;
+  }
+  seqOf(entryId) {
+    return this.#seqs.get(entryId);
+  }
+  bind(entryId, seq) {
+    this.#seqs.set(entryId, seq);
+    this.#held.add(seq);
+  }
+  /** Runs a write that replaces part of the surface in a way that pi already knows. */
+  replacing(write) {
+    this.#drifted = this.drifted;
+    const result = write();
+    this.#generation = this.#session.surface.contentGeneration;
+    return result;
+  }
+  /** The messages at the end of the log that pi lacks, such as the kept part of a stopped reply. */
+  missing() {
+    const { nodes } = this.#session.surface;
+    const start2 = nodes.findLastIndex((seq) => this.#held.has(seq)) + 1;
+    return nodes.slice(start2).flatMap((seq) => nodeAt(this.#session, seq) ?? []).filter(({ message: message2 }) => message2.role !== "system" && message2.role !== "developer");
+  }
+};
+
+// src/agent/link.ts
+var Link = class {
+  exposure = { extended: false, rewritten: false };
+  sideFile;
+  #runtime;
+  #agent;
+  #hooks;
+  #live;
+  /** Starts and ends, one at a time. */
+  #changes = Promise.resolve();
+  #users = 0;
+  #leaveIdle;
+  constructor(runtime, agent, hooks) {
+    this.#runtime = runtime;
+    this.#agent = agent;
+    this.#hooks = hooks;
+    this.sideFile = new SideFile(runtime.store, agent.id);
+  }
+  get live() {
+    return this.#live?.pi.signal.aborted ? void 0 : this.#live;
+  }
+  /** Keeps pi from being ended as idle while `work` runs. */
+  async inUse(work) {
+    this.#users++;
+    this.#leaveIdle?.();
+    try {
+      return await work();
+    } finally {
+      if (--this.#users === 0 && this.live) this.#leaveIdle = this.#runtime.pool.idle(() => void this.end());
+    }
+  }
+  /** Gives a pi that holds this session and runs in its current folder. With `keep`, any live one will do. */
+  ensure(signal, keep = false) {
+    const ensured = this.#change(async () => {
+      const { problem } = this.#runtime;
+      if (problem) throw new Error(problem);
+      const cwd = await directoryOf(this.#agent, signal);
+      const { live } = this;
+      if (live && (keep || live.cwd === cwd && !live.mirror.drifted && existsSync(live.file))) return live;
+      await this.#end();
+      return this.#start(cwd, signal);
+    });
+    return orAbort(ensured, signal);
+  }
+  /** Resolves when pi has exited. */
+  end() {
+    return this.#change(() => this.#end());
+  }
+  async saveState(records) {
+    await this.sideFile.append(records).catch((error) => {
+      logNotice(this.#agent.session, `An extension's state will not survive a restart. ${error.message}`, true);
+    });
+  }
+  #change(change) {
+    const done = this.#changes.then(change);
+    this.#changes = done.catch(() => {
+    });
+    return done;
+  }
+  async #end() {
+    const live = this.#live;
+    this.#leaveIdle?.();
+    await live?.pi.end();
+    this.#live = void 0;
+    if (live) await discard(live.file);
+  }
+  async #start(cwd, signal) {
+    const { pool, store, media } = this.#runtime;
+    const state = await this.sideFile.read();
+    signal.throwIfAborted();
+    const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []));
+    const mirror = new Mirror(this.#agent.session, history.nodes);
+    const lines = await buildSessionFile(history, media);
+    const file = await store.writeLive(lines);
+    let pi;
+    try {
+      pi = await pool.start({ cwd, args: ["--session", file] }, this.#hooks.handlers(cwd));
+      const live = { pi, mirror, cwd, file, extensions: [], runs: 0, prompt: "", tools: [], hostTools: "" };
+      this.#live = live;
+      const { entries, extensions } = await orAbort(pi.ready, signal);
+      if (entries < lines.length - 1)
+        throw new PiError("pi did not load the whole conversation. Send the prompt again.");
+      live.extensions = extensions;
+      this.exposure.extended ||= extensions.length > 0 || state !== void 0;
+      if (this.exposure.extended && !state) await this.sideFile.append([]);
+      await this.#hooks.started(live);
+      return live;
+    } catch (error) {
+      await pi?.kill("pi was stopped while it was starting.");
+      await discard(file);
+      throw error;
+    }
+  }
+};
+async function directoryOf(agent, signal) {
+  const cwd = await agent.ctx.get("workingDirectory")?.ensure(agent, signal) ?? agent.session.header.cwd ?? process.cwd();
+  if (!existsSync(cwd))
+    throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`);
+  return cwd;
+}
+function discard(file) {
+  return rm2(file, { force: true }).catch(() => {
+  });
+}
+
+// src/agent/steps.ts
+import { assembleContextFor } from "@deepseek-ai/dsh-agent";
+var Blocked = class extends Error {
+};
+async function assemble(agent, signal) {
+  const { ctx, port } = agent.runtime;
+  const selection2 = agent.model.current();
+  const toolSet = await port.resolveTools(agent, signal);
+  try {
+    const assembly = await ctx.systemPrompt.assemble({
+      ...assembleContextFor(agent, signal),
+      modelSelection: selection2,
+      toolSet
+    });
+    signal.throwIfAborted();
+    return { assembly, selection: selection2 };
+  } finally {
+    await toolSet.dispose();
+  }
+}
+async function routeFor(agent, position, selection2) {
+  const config = await agent.runtime.port.callConfig(agent, agent.events, position, selection2);
+  return agent.router.resolve(config, position.signal);
+}
+async function admit(agent, log, recorder, prompt, signal) {
+  const position = { turn: log.turn, step: log.steps + 1, signal };
+  const claimed = agent.inbox.claim(log.turn, prompt);
+  recorder.stage(claimed);
+  const { assembly, selection: selection2 } = await assemble(agent, signal);
+  const payload = { messages: claimed, modelSelection: selection2, ...position };
+  const decision = await agent.events.waterfall("agent/pre-step", payload, async () => ({
+    kind: "enter",
+    messages: [...claimed, ...agent.briefer.runtimeContext(assembly)]
+  }));
+  signal.throwIfAborted();
+  const messages = decision.kind === "enter" ? decision.messages.filter((message2) => agent.briefer.admits(message2)) : [];
+  recorder.stage(messages, claimed);
+  if (decision.kind === "reject") throw new Blocked();
+  return { position, assembly, selection: selection2, messages, startsSeries: decision.startsRequestSeries === true };
+}
+async function plan(agent, step, route2, recorder, live) {
+  const { assembly, messages, position } = step;
+  const cwd = await directoryOf(agent, position.signal);
+  const sources = agent.briefer.sources(messages);
+  const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal);
+  const deliveries = await recorder.deliveries(messages, live);
+  const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
+  position.signal.throwIfAborted();
+  const json = JSON.stringify(tools);
+  const changed = json !== live.hostTools;
+  live.hostTools = json;
+  return { route: route2.pi, cwd, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
+}
+
+// src/agent/commands.ts
+var BUSY = "Wait for the reply to finish, or stop it, and try again.";
+var Commands = class {
+  #agent;
+  #menu;
+  #fromSession = false;
+  constructor(agent) {
+    this.#agent = agent;
+    this.#menu = new Menu(agent, (command, line, signal) => reporting(this.#runPi(command, line, signal)));
+  }
+  /** Called after the preset has added its own, so that clashes are known. */
+  register() {
+    const { ctx, runtime } = this.#agent;
+    const add = (name, description2, hint, run) => this.#menu.add({ name, description: description2, input: { hint }, handler: (call) => reporting(run(call)) });
+    add(
+      "compact",
+      "Summarise older messages to free context",
+      "instructions, if any",
+      ({ commandId, rawInput, signal }) => this.#compact(commandId, rawInput.trim(), signal)
+    );
+    add(
+      "pi",
+      "Show what pi is running, reload it, or export the session",
+      "reload | export",
+      ({ rawInput, signal }) => {
+        const word = rawInput.trim().toLowerCase();
+        if (word === "reload") return this.#reload(signal);
+        if (word === "export") return this.#export(signal);
+        return word ? Promise.reject(new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`)) : this.#status(signal);
+      }
+    );
+    const showGlobal = () => {
+      if (!this.#fromSession) this.#show(runtime.catalog.listing.commands);
+    };
+    showGlobal();
+    ctx.effect(() => runtime.catalog.onChange(showGlobal));
+  }
+  /** The session's own pi also knows the project's commands. */
+  async refresh({ pi }) {
+    const { commands } = await pi.rpc.query("get_commands");
+    this.#fromSession = true;
+    this.#show(commands);
+  }
+  #show(commands) {
+    this.#menu.show(commands.filter(({ sourceInfo }) => sourceInfo.path !== "builtin:llama.cpp"));
+  }
+  async #route(signal) {
+    const agent = this.#agent;
+    if (agent.status === "running" && agent.router.last) return agent.router.last;
+    const { selection: selection2 } = await assemble(agent, signal);
+    return routeFor(agent, { turn: agent.runtime.port.lastTurn(agent.session), step: 0, signal }, selection2);
+  }
+  async #runPi({ source }, line, cancelled) {
+    const agent = this.#agent;
+    if (source !== "extension") {
+      agent.followup(createMessage6({ role: "user", content: [{ type: "text", text: line }], source: { kind: "user" } }));
+      return { kind: "success" };
+    }
+    const signal = AbortSignal.any([cancelled, agent.interruption]);
+    cancelled.addEventListener("abort", agent.interrupt);
+    try {
+      await agent.link.inUse(async () => {
+        const { pi } = await agent.link.ensure(signal, agent.status === "running");
+        await orAbort(pi.watched(pi.peer.call("command", { route: (await this.#route(signal)).pi, line })), signal);
+      });
+      return { kind: "success" };
+    } finally {
+      cancelled.removeEventListener("abort", agent.interrupt);
+    }
+  }
+  /** Runs `work` while no turn can start. */
+  #alone(cancelled, work) {
+    const agent = this.#agent;
+    if (agent.busy) return Promise.reject(new Error(BUSY));
+    return agent.runMaintenance((stopped) => agent.link.inUse(() => work(AbortSignal.any([stopped, cancelled]))));
+  }
+  #compact(commandId, instructions, cancelled) {
+    const { link, compactions } = this.#agent;
+    return this.#alone(cancelled, async (signal) => {
+      const { pi } = await link.ensure(signal);
+      const { pi: route2 } = await this.#route(signal);
+      compactions.commandId = commandId;
+      compactions.summarySeq = void 0;
+      try {
+        await pi.stoppable(pi.peer.call("compact", { route: route2, instructions }), signal);
+        return { kind: "success", text: "Compacted the conversation.", sourceEventSeq: compactions.summarySeq };
+      } finally {
+        compactions.abandon();
+        compactions.commandId = void 0;
+      }
+    });
+  }
+  #reload(cancelled) {
+    const agent = this.#agent;
+    const { pool, catalog, trust } = agent.runtime;
+    return this.#alone(cancelled, async (signal) => {
+      await Promise.all([agent.link.end(), pool.reset(), trust.forgetRefusal(await directoryOf(agent, signal))]);
+      await catalog.refresh();
+      const live = await agent.link.ensure(signal);
+      await this.refresh(live);
+      return {
+        kind: "success",
+        text: `Reloaded pi: ${live.extensions.length} extension(s), ${catalog.listing.models.length} model(s).`
+      };
+    });
+  }
+  async #export(signal) {
+    const agent = this.#agent;
+    const { store, media, pool } = agent.runtime;
+    const cwd = await directoryOf(agent, signal);
+    const history = { ...historyOf(agent.session, cwd, await agent.link.sideFile.read() ?? []), tools: void 0 };
+    const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`;
+    const file = await store.write("exports", name, await buildSessionFile(history, media));
+    const { command, args } = await pool.install();
+    return {
+      kind: "success",
+      text: `Exported. To continue in a terminal, run:
+${commandLine([command, ...args, "--session", file])}`
+    };
+  }
+  async #status(signal) {
+    const agent = this.#agent;
+    const { ctx, pool, catalog, problem } = agent.runtime;
+    const { live } = agent.link;
+    const boot = await ctx.loader.import("@deepseek-ai/dsh-app-boot").catch(() => void 0);
+    const route2 = await this.#route(signal).then(
+      ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? "DSH" : "pi"}`,
+      messageOf
+    );
+    const text3 = statusText({
+      dsh: boot?.getDshRuntimeVersion?.() ?? "of an unknown version",
+      install: await pool.install().catch(messageOf),
+      route: route2,
+      running: live && {
+        extensions: live.extensions,
+        usage: (await live.pi.rpc.query("get_session_stats")).contextUsage
+      },
+      skipped: [
+        problem,
+        agent.listener.verdict?.skipped,
+        catalog.problem && "pi's model list could not be read."
+      ].filter((each) => Boolean(each))
+    });
+    return { kind: "success", text: text3 };
+  }
+};
+function reporting(result) {
+  return result.catch((error) => ({ kind: "error", text: error instanceof Error ? error.message : "Stopped." }));
+}
+
+// src/agent/inbox.ts
+import { z as z7 } from "zod";
+var SPLICED = "agent/inbox/spliced";
+var TARGETS = ["next-step", "next-turn"];
+var schema = z7.object({ "next-turn": z7.array(z7.unknown()), "next-step": z7.array(z7.unknown()) });
+var inboxProjection = {
+  key: "inbox",
+  stateVersion: 1,
+  stateSchema: schema,
+  init: () => ({ "next-turn": [], "next-step": [] }),
+  apply(state, event) {
+    if (event.type !== SPLICED) return state;
+    const { target, start: start2, removedCount = 0, inserted } = event.data;
+    return { ...state, [target]: state[target].toSpliced(start2, removedCount, ...inserted) };
+  },
+  wire: { viewSchema: schema, view: (state) => state }
+};
+function lostInCrash(events) {
+  const end = events.findLastIndex(({ type }) => type === "turn/end");
+  if (events[end]?.data.reason?.kind !== "interrupted") return [];
+  let state = inboxProjection.init();
+  const claimed = /* @__PURE__ */ new Map();
+  for (const event of events) {
+    if (event.type === "turn/start" || event.type === "assistant/message") claimed.clear();
+    if (event.type === "user/message") claimed.delete(event.data.id);
+    if (event.type !== SPLICED) continue;
+    const { target, start: start2, removedCount = 0, inserted } = event.data;
+    if (!event.data.outcome)
+      for (const message2 of state[target].slice(start2, start2 + removedCount)) claimed.set(message2.id, message2);
+    for (const { id: id2 } of inserted) claimed.delete(id2);
+    state = inboxProjection.apply(state, event);
+  }
+  return [...claimed.values()].filter(({ source }) => source.kind === "user");
+}
+var Inbox = class {
+  #session;
+  #events;
+  #state;
+  constructor(session, events, state) {
+    this.#session = session;
+    this.#events = events;
+    this.#state = state;
+  }
+  get nextTurn() {
+    return this.#state()["next-turn"];
+  }
+  get nextStep() {
+    return this.#state()["next-step"];
+  }
+  get hasPending() {
+    return this.nextTurn.length + this.nextStep.length > 0;
+  }
+  append(target, message2) {
+    this.splice(target, Infinity, 0, [message2]);
+  }
+  prepend(target, message2) {
+    this.splice(target, 0, 0, [message2]);
+  }
+  replace(id2, message2) {
+    return this.#swap(id2, [message2]);
+  }
+  remove(id2) {
+    return this.#swap(id2, []);
+  }
+  clear() {
+    for (const target of TARGETS) this.splice(target, 0, Infinity, []);
+  }
+  /** Takes its positions as `Array.prototype.splice` does. */
+  splice(target, start2, count, inserted) {
+    const removed = this.#change(target, start2, count, inserted, { outcome: "canceled" });
+    for (const message2 of removed) this.#events.emit("agent/inbox/discarded", { message: message2 });
+    for (const message2 of inserted) this.#events.emit("agent/inbox/inserted", { message: message2 });
+    return removed;
+  }
+  /** Takes the input of one step: every steer, and with `prompt`, the next queued prompt. */
+  claim(turn, prompt) {
+    const claimed = [...this.#change("next-step", 0, Infinity, []), ...this.#change("next-turn", 0, Number(prompt), [])];
+    for (const message2 of claimed) this.#events.emit("agent/inbox/claimed", { message: message2, turn });
+    return claimed;
+  }
+  #swap(id2, inserted) {
+    return TARGETS.some((target) => {
+      const index = this.#state()[target].findIndex((message2) => message2.id === id2);
+      return index !== -1 && this.splice(target, index, 1, inserted).length > 0;
+    });
+  }
+  #change(target, from, count, inserted, removal = {}) {
+    const state = this.#state();
+    const start2 = state[target].slice(0, from).length;
+    const removed = [...state[target]].splice(start2, count);
+    if (removed.length + inserted.length === 0) return [];
+    const staying = TARGETS.flatMap((each) => state[each]).filter((message2) => !removed.includes(message2));
+    const ids = [...staying, ...inserted].map(({ id: id2 }) => id2);
+    if (new Set(ids).size < ids.length) throw new Error("That message is already in the queue.");
+    this.#session.append(SPLICED, {
+      target,
+      start: start2,
+      ...removed.length > 0 && { removedCount: removed.length, ...removal },
+      inserted
+    });
+    return removed;
+  }
+};
+
+// src/dsh/questions.ts
+async function askUser(agent, question, signal) {
+  const questions = agent.ctx.get("userQuestions");
+  if (!questions) return { kind: "nobody" };
+  try {
+    const { answers: answers2 } = await questions.ask({ agent, signal, questions: [{ id: "pi", ...question }] });
+    const text3 = answers2[0]?.selected[0] ?? answers2[0]?.custom;
+    return text3 ? { kind: "answered", text: text3 } : { kind: "skipped" };
+  } catch (error) {
+    const { code } = error;
+    return { kind: code === "NO_PROVIDER" || code === "DELEGATED_CALLER" ? "nobody" : "skipped" };
+  }
+}
+function codeBlock(text3) {
+  const longest = (text3.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}text
+${text3}
+${fence}`;
+}
+
+// src/extensions/dialogs.ts
+var YES = "Yes";
+async function showDialog(agent, { kind, title, detail, options }, signal) {
+  const choices = kind === "confirm" ? [YES, "No"] : [...new Set(options)].filter(Boolean);
+  const [heading = "", ...more] = title.trim().split("\n");
+  const body = [more.join("\n").trim(), detail].filter(Boolean).join("\n\n");
+  const question = {
+    header: "pi extension",
+    question: heading || "An extension asks",
+    ...body && { detail: codeBlock(body) },
+    ...choices.length > 0 && { options: choices.map((label) => ({ label })) }
+  };
+  const answer = await askUser(agent, question, signal);
+  if (answer.kind !== "answered") return null;
+  if (kind === "input" || kind === "editor") return answer.text;
+  const picked = choices.find((label) => label === answer.text) ?? choices.find((label) => label.toLowerCase() === answer.text.trim().toLowerCase());
+  return picked === void 0 || kind === "confirm" && picked !== YES ? null : picked;
+}
+
+// src/models/complete.ts
+import { BlockAssembler as BlockAssembler3, createMessage as createMessage7 } from "@deepseek-ai/dsh-llm";
+async function completeOnDsh(ctx, media, { provider, model, system, messages, tools, maxTokens }, options) {
+  const assembler = new BlockAssembler3();
+  const converted = await Promise.all(
+    messages.map(async (message2) => createMessage7(await messageToDsh(message2, media)))
+  );
+  const optional = { ...system && { system }, ...tools.length > 0 && { tools }, ...maxTokens && { maxTokens } };
+  for await (const chunk of ctx.llm.stream({ provider, model, messages: converted, ...optional, ...options })) {
+    assembler.push(chunk);
+  }
+  const { finish, usage: usage2 } = assembler;
+  if ("failure" in finish) throw new Error(finish.failure.message);
+  return streamedToPi({ content: assembler.blocks(), usage: usage2, finish }, { provider, model });
+}
+
+// src/models/privacy.ts
+var WITHHELD = ":private";
+function requestSessionId(id2, { extended }) {
+  return extended ? id2 + WITHHELD : id2;
+}
+var sessionIdOf = (requestId) => requestId.replace(WITHHELD, "");
+function guardSideRequests(ctx, config, exposureOf) {
+  ctx.on("llm/stream", (request, next) => {
+    const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
+    if (!exposure || !request.sessionId) return next();
+    if (request.purpose === "session-title" && exposure.extended && exposure.rewritten) return withheld();
+    const target = standIn(config, request);
+    if (!target && !exposure.extended) return next();
+    const { reasoningEffort: _unsupported, ...plain2 } = request;
+    const sessionId = requestSessionId(request.sessionId, exposure);
+    return ctx.llm.stream({ ...target ? { ...plain2, ...target } : request, sessionId });
+  });
+}
+async function* withheld() {
+  const failure = { code: "WITHHELD", message: "An extension rewrote the prompt, so it is not sent for a title." };
+  yield { type: "finish", reason: { kind: "error", failure } };
+}
+
+// src/agent/listener.ts
+var Listener = class {
+  /** What was decided about the project's `.pi` files when pi last started. */
+  verdict;
+  #agent;
+  /** Entries that came while no step was open. The next step logs them. */
+  #backlog = [];
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  /** The handlers for a pi that is about to start. */
+  handlers(cwd) {
+    const agent = this.#agent;
+    const { ctx, media, trust } = agent.runtime;
+    this.verdict = void 0;
+    this.#backlog = [];
+    const run = () => agent.turn?.handlers ?? UNATTENDED;
+    const untilStop = (cancelled) => AbortSignal.any([cancelled, agent.interruption]);
+    return {
+      step: (params, signal) => run().step(params, signal),
+      request: (params, signal) => run().request(params, signal),
+      deltas: (params, signal) => run().deltas(params, signal),
+      failed: (params, signal) => run().failed(params, signal),
+      retrying: (params, signal) => run().retrying(params, signal),
+      tool: (params, signal) => run().tool(params, signal),
+      exec: (params, signal) => run().exec(params, signal),
+      write: (params, signal) => run().write(params, signal),
+      entries: (entries) => this.record(entries),
+      wake: ({ runs }) => {
+        if (runs === agent.link.live?.runs) agent.wakeForPi();
+      },
+      trust: async ({ saved }, cancelled) => {
+        this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled));
+        if (this.verdict.skipped && !cancelled.aborted) this.#notice(this.verdict.skipped, true);
+        return this.verdict.trusted;
+      },
+      dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
+      notice: ({ text: text3, error }) => this.#notice(text3, error),
+      selected: (selection2) => void agent.router.follow(selection2),
+      reload: () => agent.link.live?.mirror.drift(),
+      compacting: () => {
+        if (agent.turn || agent.compactions.commandId) agent.compactions.begin(agent.turn?.number ?? null);
+      },
+      compactionFailed: (problem) => agent.compactions.fail(problem),
+      complete: (request, signal) => {
+        const sessionId = requestSessionId(agent.id, agent.link.exposure);
+        return completeOnDsh(ctx, media, request, {
+          sessionId,
+          signal,
+          ...agent.compactions.running && { purpose: "compaction" }
+        });
+      }
+    };
+  }
+  async started(live) {
+    const { runtime, commands } = this.#agent;
+    await runtime.trust.started(live.cwd, this.verdict);
+    if (this.verdict?.sourceHash) runtime.catalog.add((await live.pi.rpc.query("get_available_models")).models);
+    commands.refresh(live).catch(() => {
+    });
+  }
+  /** Logs the backlog, and then `entries`. */
+  async record(entries = []) {
+    const agent = this.#agent;
+    for (const entry2 of [...this.#backlog.splice(0), ...entries]) {
+      const { turn, link, session, compactions } = agent;
+      if (entry2.kind === "state") {
+        await link.saveState([{ seq: session.seq, customType: entry2.customType, data: entry2.data }]);
+      } else if (!link.live) return;
+      else if (entry2.kind === "compaction" && (turn?.inStep || compactions.commandId)) this.#compacted(entry2, link.live);
+      else if (entry2.kind !== "compaction" && turn?.inStep) await turn.record(entry2, link.live);
+      else {
+        this.#backlog.push(entry2);
+        agent.wakeForPi();
+      }
+    }
+  }
+  #compacted(entry2, { mirror }) {
+    const { compactions, router, turn } = this.#agent;
+    const kept = /* @__PURE__ */ new Set([...entry2.kept.map((id2) => mirror.seqOf(id2)), mirror.missing()[0]?.event.seq]);
+    const route2 = router.last?.source ?? { provider: "pi", model: "unknown" };
+    const seq = mirror.replacing(() => compactions.commit(entry2, { turn: turn?.number ?? null, route: route2, kept }));
+    if (seq === void 0) mirror.drift();
+    else mirror.bind(entry2.id, seq);
+  }
+  #notice(text3, error) {
+    const { session, runtime } = this.#agent;
+    if (text3.trim()) logNotice(session, text3, error);
+    if (error && runtime.ctx.get("profileContext")?.name !== "web") console.error(`pi-agent: ${text3}`);
+  }
+};
+
+// src/agent/turn.ts
+import { setTimeout as delay } from "node:timers/promises";
+import { errorChain, LlmError } from "@deepseek-ai/dsh-llm";
+
+// src/translate/rewrite.ts
+import { randomUUID as randomUUID5 } from "node:crypto";
+async function applyRewrite(context, rewrite2, seqOf, media) {
+  const dropped = new Set(rewrite2.drop.map(seqOf));
+  const replaced = new Map(rewrite2.replace.map(({ id: id2, message: message2 }) => [seqOf(id2), message2]));
+  const inserted = Map.groupBy(rewrite2.insert, ({ after }) => after === null ? null : seqOf(after));
+  const messages = [];
+  const convert = async (message2) => ({
+    id: randomUUID5(),
+    ...await messageToDsh(message2, media)
+  });
+  const insertAfter = async (seq) => {
+    for (const { message: message2 } of inserted.get(seq) ?? []) messages.push(await convert(message2));
+    inserted.delete(seq);
+  };
+  for (const { seq, message: message2 } of context) {
+    if (message2.role !== "system") await insertAfter(null);
+    const replacement = replaced.get(seq);
+    if (replacement) messages.push(edited(message2, await convert(replacement)));
+    else if (!dropped.has(seq)) messages.push(message2);
+    await insertAfter(seq);
+  }
+  for (const anchor of [...inserted.keys()]) await insertAfter(anchor);
+  return messages;
+}
+function edited(original, replacement) {
+  const { replayState: before, ...source } = original.source;
+  const { content: content2, replayState } = keepOriginal(replacement, { content: original.content, replayState: before });
+  return { ...replacement, id: original.id, content: content2, source: { ...source, ...replayState && { replayState } } };
+}
+
+// src/agent/recorder.ts
+import { createMessage as createMessage8 } from "@deepseek-ai/dsh-llm";
+var Recorder = class {
+  #agent;
+  /** Input that has left the inbox and is not in the log yet, by id. */
+  #staged = /* @__PURE__ */ new Map();
+  /** Logged messages on their way to pi, by id. */
+  #past = /* @__PURE__ */ new Map();
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  /** `messages` take the place of `replaced`. */
+  stage(messages, replaced = []) {
+    for (const { id: id2 } of replaced) this.#staged.delete(id2);
+    for (const message2 of messages) this.#staged.set(message2.id, message2);
+  }
+  async deliveries(messages, { mirror }) {
+    const { media } = this.#agent.runtime;
+    const missing = mirror.missing();
+    const converted = await nodesToPi(missing, media);
+    const past = missing.map(({ event, message: message2 }, index) => {
+      this.#past.set(message2.id, event.seq);
+      return { ref: message2.id, message: converted[index], typed: message2.source.kind === "user" };
+    });
+    const input = messages.map(async (message2) => ({
+      ref: message2.id,
+      message: await messageToPi(message2, { timestamp: Date.now() }, media),
+      typed: message2.source.kind === "user"
+    }));
+    return { past, input: await Promise.all(input) };
+  }
+  /** Logs the input that never reached pi, so that nothing the user sent is lost. */
+  logUndelivered(log) {
+    if (this.#staged.size > 0 && !log.inStep) log.openStep();
+    for (const message2 of this.#staged.values()) log.step.user(message2);
+    this.#staged.clear();
+  }
+  async record(entry2, step, live) {
+    if (entry2.kind === "edit") return this.#edit(entry2.target, entry2.content, step, live);
+    const pastSeq = entry2.kind === "delivered" ? this.#past.get(entry2.ref) : void 0;
+    if (pastSeq === void 0 && live.mirror.missing().length > 0) live.mirror.drift();
+    if (entry2.kind === "message") {
+      live.mirror.bind(entry2.id, await this.#log(entry2.message, step));
+      return this.#align(entry2.id, entry2.message.content, live);
+    }
+    const staged = this.#staged.get(entry2.ref);
+    this.#staged.delete(entry2.ref);
+    if (staged && entry2.content === null) {
+      if (staged.source.kind === "user") logNotice(step.session, `An extension handled: ${textOf(staged.content)}`);
+      return;
+    }
+    const seq = staged ? step.user(staged) : pastSeq;
+    if (seq === void 0) return;
+    live.mirror.bind(entry2.id, seq);
+    if (entry2.content !== void 0) await this.#edit(entry2.id, entry2.content, step, live);
+  }
+  async #log(message2, step) {
+    const { requests, calls, runtime } = this.#agent;
+    if (message2.role === "assistant") return requests.commit(step, message2);
+    if (message2.role === "toolResult") return step.result(message2.toolCallId, await calls.toLog(message2));
+    const seq = step.user(createMessage8(await messageToDsh(message2, runtime.media)));
+    if (message2.role === "user" || message2.display) logNotice(step.session, textOf(message2.content));
+    return seq;
+  }
+  async #edit(id2, content2, step, live) {
+    const { mirror } = live;
+    const seq = mirror.seqOf(id2);
+    if (seq === void 0 || !step.session.surface.nodes.includes(seq)) return;
+    if (content2 === null)
+      return mirror.bind(
+        id2,
+        mirror.replacing(() => step.system("", seq))
+      );
+    if (step.session.eventAt(seq)?.type === "assistant/message") {
+      logNotice(
+        step.session,
+        "An extension tried to edit one of the model's earlier replies, which DSH cannot record.",
+        true
+      );
+      return this.#restore(id2, live);
+    }
+    const blocks = await contentToDsh(content2, this.#agent.runtime.media);
+    mirror.bind(
+      id2,
+      mirror.replacing(() => step.rewrite(seq, blocks))
+    );
+    this.#agent.link.exposure.rewritten = true;
+    await this.#align(id2, content2, live);
+  }
+  /** DSH may store an image in another encoding. pi then takes the stored one, as a rebuilt pi would. */
+  async #align(id2, content2, live) {
+    if (content2.some(({ type }) => type === "image")) await this.#restore(id2, live, content2);
+  }
+  async #restore(id2, { mirror, pi }, current) {
+    const node = nodeAt(this.#agent.session, mirror.seqOf(id2) ?? -1);
+    const [logged] = await nodesToPi(node ? [node] : [], this.#agent.runtime.media);
+    if (logged && !sameJson(logged.content, current)) pi.peer.notify("amend", { id: id2, content: logged.content });
+  }
+};
+
+// src/agent/turn.ts
+var DRAIN_MS = 600;
+var Turn = class {
+  #agent;
+  #log;
+  #recorder;
+  #stop;
+  /** Aborts, with the error, when the turn cannot go on. */
+  #failed = new AbortController();
+  #signal;
+  #serving = /* @__PURE__ */ new Set();
+  #step;
+  #cutOff = false;
+  constructor(agent, stop) {
+    this.#agent = agent;
+    this.#stop = stop;
+    this.#signal = AbortSignal.any([stop, this.#failed.signal]);
+    this.#recorder = new Recorder(agent);
+    this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames);
+  }
+  /** `forPi`: the turn is for work that pi began by itself, and takes no prompt from the queue. */
+  async run(forPi) {
+    const agent = this.#agent;
+    let end = { kind: "completed" };
+    try {
+      await agent.link.inUse(() => this.#steps(forPi));
+      if (this.#cutOff) end = { kind: "max-tokens" };
+    } catch (error) {
+      this.#failed.abort(error);
+      end = this.#endOf(this.#failed.signal.reason);
+    }
+    if (this.#serving.size > 0)
+      await Promise.race([Promise.allSettled(this.#serving), delay(DRAIN_MS, 0, { ref: false })]);
+    this.#failed.abort(new Error("The turn is over."));
+    await agent.calls.endStep();
+    agent.compactions.abandon();
+    this.#log.settle(end);
+    this.#recorder.logUndelivered(this.#log);
+    this.#log.close(end);
+    return end;
+  }
+  async #steps(forPi) {
+    const agent = this.#agent;
+    const signal = this.#signal;
+    const starting = agent.link.ensure(signal, forPi);
+    starting.catch(() => {
+    });
+    for (let first = true; first || agent.inbox.nextStep.length > 0; first = false) {
+      const adopting = first && forPi;
+      const admitted = await orAbort(admit(agent, this.#log, this.#recorder, first && !forPi, signal), signal);
+      if (admitted.messages.length === 0 && !adopting) return;
+      const start2 = !adopting || admitted.messages.some(({ source }) => source.kind === "user");
+      await this.#runPi(await this.#open(admitted, await starting), start2);
+      await this.#closeStep();
+      if (agent.inbox.nextStep.length === 0) {
+        await orAbort(agent.events.serial("agent/turn-stopping", { turn: this.#log.turn, signal }), signal);
+      }
+    }
+  }
+  async #open(admitted, live) {
+    const agent = this.#agent;
+    this.#log.openStep();
+    const route2 = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal);
+    await agent.listener.record();
+    const next = await plan(agent, admitted, route2, this.#recorder, live);
+    this.#step = { admitted, route: route2, cwd: next.cwd, live };
+    return next;
+  }
+  async #closeStep() {
+    this.#log.closeStep();
+    await this.#agent.calls.endStep();
+  }
+  async #runPi(plan2, start2) {
+    const { live } = this.#current;
+    const { pi } = live;
+    this.#signal.throwIfAborted();
+    this.#agent.attendPi();
+    this.#agent.requests.failure = void 0;
+    live.runs++;
+    this.#check(await pi.stoppable(pi.peer.call("run", { plan: plan2, start: start2 }), this.#signal));
+  }
+  #check({ error, aborted }) {
+    this.#signal.throwIfAborted();
+    if (aborted) throw new StoppedByExtension();
+    if (error === void 0) return;
+    const known = this.#agent.requests.failure;
+    if (!known && !this.#log.step.attempt) this.#current.live.mirror.drift();
+    const failure = known ?? failureOf(error);
+    const message2 = [failure.message, this.#agent.compactions.problem].filter(Boolean).join("\n");
+    throw new LlmError(message2, failure.code, failure);
+  }
+  #endOf(error) {
+    if (this.#stop.aborted) {
+      const cause = this.#stop.reason;
+      return {
+        kind: "aborted",
+        reason: cause.kind === "hook" ? { kind: "hook", reason: cause.reason } : { kind: cause.kind }
+      };
+    }
+    if (error instanceof Blocked) return { kind: "blocked" };
+    if (error instanceof StoppedByExtension)
+      return { kind: "aborted", reason: { kind: "hook", reason: "A pi extension stopped the run." } };
+    this.#agent.events.emit("agent/error", { turn: this.#log.turn, step: this.#log.steps, error });
+    return {
+      kind: "error",
+      error: error instanceof LlmError ? error.failure : { message: errorChain(error), code: "PI_ERROR" }
+    };
+  }
+  get #current() {
+    if (!this.#step) throw new Error("pi spoke before its first step.");
+    return this.#step;
+  }
+  get inStep() {
+    return this.#log.inStep;
+  }
+  get number() {
+    return this.#log.turn;
+  }
+  async record(entry2, live) {
+    if (entry2.kind === "message" && entry2.message.role === "assistant")
+      this.#cutOff = entry2.message.stopReason === "length";
+    await this.#recorder.record(entry2, this.#log.step, live);
+  }
+  handlers = {
+    step: () => this.#serve(async () => {
+      const { live } = this.#current;
+      await this.#closeStep();
+      return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live);
+    }),
+    request: (request, cancelled) => this.#serve((signal) => this.#request(request, signal), cancelled),
+    deltas: (deltas) => {
+      for (const delta2 of deltas) this.#log.step.attempt?.push(delta2);
+    },
+    failed: ({ message: message2, overflow }) => this.#serve(
+      (signal) => this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message2, overflow), signal)
+    ),
+    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
+    tool: (request, cancelled) => this.#serve((signal) => {
+      const { live, cwd } = this.#current;
+      this.#agent.hostTools.noteCall(request.name, request.arguments);
+      return this.#agent.calls.run(request, { step: this.#log.step, process: live.pi, cwd }, signal);
+    }, cancelled),
+    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
+    write: (request) => this.#agent.calls.write(request)
+  };
+  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
+  #serve(work, cancelled) {
+    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal;
+    const served = (async () => {
+      this.#signal.throwIfAborted();
+      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal));
+    })();
+    this.#serving.add(served);
+    return served.catch((error) => {
+      if (!cancelled?.aborted) this.#failed.abort(error);
+      throw error;
+    }).finally(() => this.#serving.delete(served));
+  }
+  async #request({ entries, prompt, tools, selection: selection2, rewrite: rewrite2 }, signal) {
+    const { requests, router, link, runtime, id: id2 } = this.#agent;
+    const current = this.#current;
+    const { live, admitted } = current;
+    const { step } = this.#log;
+    live.prompt = prompt ?? live.prompt;
+    live.tools = tools ?? live.tools;
+    if (selection2) current.route = await router.reroute(selection2, signal);
+    const { route: route2 } = current;
+    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route2.facts));
+    logPrompt();
+    await this.#agent.listener.record(entries);
+    logPrompt();
+    if (rewrite2) link.exposure.rewritten = true;
+    const seqOf = (entryId) => live.mirror.seqOf(entryId);
+    const { startsSeries } = admitted;
+    admitted.startsSeries = false;
+    return requests.send({
+      step,
+      route: route2,
+      tools: live.tools,
+      startsSeries,
+      sessionId: requestSessionId(id2, link.exposure),
+      rewrite: rewrite2 && ((context) => applyRewrite(context, rewrite2, seqOf, runtime.media)),
+      signal
+    });
+  }
+};
+var StoppedByExtension = class extends Error {
+};
+
+// src/agent/agent.ts
+var PiAgent = class {
+  id;
+  session;
+  options;
+  model;
+  ctx;
+  inbox;
+  runtime;
+  scope;
+  events;
+  frames;
+  link;
+  listener;
+  router;
+  requests;
+  briefer;
+  hostTools;
+  calls;
+  compactions;
+  commands;
+  #phase = { kind: "idle" };
+  #activity = Promise.resolve();
+  #interruption = new AbortController();
+  /** Input has come that should start a turn. */
+  #woken = false;
+  /** pi has work of its own that needs a turn. */
+  #piWaits = false;
+  #disposed = false;
+  constructor(runtime, session, options) {
+    const { ctx, config, port, catalog, media, consent } = runtime;
+    this.id = session.id;
+    this.session = session;
+    this.options = options;
+    this.runtime = runtime;
+    this.model = port.modelFor(session, options);
+    this.scope = createScope(ctx, this);
+    this.ctx = this.scope.ctx;
+    this.events = agentEvents(ctx, this, carrierWithoutCompaction(this));
+    this.frames = liveFrames(this.id, this.events);
+    this.inbox = new Inbox(session, this.events, () => port.inboxOf(session));
+    this.listener = new Listener(this);
+    this.link = new Link(runtime, this, this.listener);
+    this.router = new Router(ctx, this, config, catalog);
+    this.requests = new Requests(ctx, this, this.events, config);
+    this.briefer = new Briefer(this, config.hostTools);
+    this.hostTools = new HostTools(this, config.hostTools);
+    this.calls = new ToolCalls({ agent: this, port, media, consent, addContext: (message2) => this.inject(message2) });
+    this.compactions = new Compactions(this);
+    this.commands = new Commands(this);
+  }
+  get status() {
+    return this.#phase.kind === "running" ? "running" : "idle";
+  }
+  get busy() {
+    return this.#phase.kind !== "idle";
+  }
+  get turn() {
+    return this.#phase.kind === "running" ? this.#phase.turn : void 0;
+  }
+  /** Aborts at the next Stop, also one that comes while no turn runs. */
+  get interruption() {
+    return this.#interruption.signal;
+  }
+  interrupt = () => {
+    this.#interruption.abort();
+    this.#interruption = new AbortController();
+  };
+  send(message2, target, wake) {
+    const stopping = this.#phase.kind !== "idle" && this.#phase.stop.signal.aborted;
+    this.inbox.append(wake && stopping ? "next-turn" : target, message2);
+    if (!wake) return;
+    this.#woken = true;
+    this.#drive();
+  }
+  followup(message2) {
+    this.send(message2, "next-turn", true);
+  }
+  steer(message2) {
+    this.send(message2, "next-step", true);
+  }
+  inject(message2) {
+    this.send(message2, "next-step", false);
+  }
+  wakeForPi() {
+    this.#piWaits = true;
+    this.#drive();
+  }
+  /** pi is about to get a run, which sees to whatever it waits for. */
+  attendPi() {
+    this.#piWaits = false;
+  }
+  cancel(cause, { keepInbox = false } = {}) {
+    this.#disposed ||= cause.kind === "disposed";
+    if (!keepInbox) this.inbox.clear();
+    if (!keepInbox || this.#phase.kind === "running" && !this.#phase.stop.signal.aborted) this.#woken = false;
+    if (this.#phase.kind !== "idle") this.#phase.stop.abort(cause);
+    this.interrupt();
+  }
+  async whenIdle() {
+    while (this.busy) await this.#activity;
+  }
+  /** Runs `job` while no turn can start. Input that arrives meanwhile runs afterwards. */
+  runMaintenance(job) {
+    if (this.busy) throw new Error(`The agent "${this.id}" is busy.`);
+    const stop = new AbortController();
+    return this.#during({ kind: "maintenance", stop }, () => job(stop.signal));
+  }
+  async #during(phase, work) {
+    const done = Promise.withResolvers();
+    this.#activity = done.promise;
+    this.#enter(phase);
+    try {
+      return await work();
+    } finally {
+      this.#enter({ kind: "idle" });
+      this.#drive();
+      done.resolve();
+    }
+  }
+  #enter(phase) {
+    const before = this.status;
+    this.#phase = phase;
+    if (this.status !== before) this.events.emit("agent/status", { status: this.status });
+  }
+  #hasWork() {
+    this.#woken &&= this.inbox.hasPending;
+    this.#piWaits &&= this.link.live !== void 0;
+    return !this.#disposed && (this.#woken || this.#piWaits);
+  }
+  #drive() {
+    if (this.busy || !this.#hasWork()) return;
+    const phase = { kind: "running", stop: new AbortController() };
+    const turns = () => this.#during(phase, () => this.#turns(phase));
+    this.runtime.ctx.agents.withInitiator(this, turns).catch((error) => {
+      this.events.emit("agent/error", { turn: this.runtime.port.lastTurn(this.session), step: 0, error });
+    });
+  }
+  async #turns(phase) {
+    while (!phase.stop.signal.aborted && this.#hasWork()) {
+      const forPi = !this.#woken;
+      this.#woken = false;
+      this.#piWaits = false;
+      phase.turn = new Turn(this, phase.stop.signal);
+      const { kind } = await phase.turn.run(forPi).finally(() => {
+        phase.turn = void 0;
+      });
+      if (kind === "error" || kind === "blocked") this.#woken = false;
+      else if (kind !== "aborted" && !forPi) this.#woken = true;
+    }
+  }
+};
+
+// src/agent/factory.ts
+var Factory = class {
+  agents = /* @__PURE__ */ new Map();
+  #runtime;
+  #closing = new AbortController();
+  /** What has to finish before the plugin is gone: the opening of each agent, and then its life. */
+  #open = /* @__PURE__ */ new Set();
+  constructor(runtime) {
+    this.#runtime = runtime;
+  }
+  createAgent = (owner, options) => this.#opening(owner, options, "startup", (signal) => createStored(this.#runtime.ctx, options, signal));
+  resume = (owner, options) => this.#opening(owner, options, "resume", (signal) => openStored(this.#runtime.ctx, options.resumeSessionId, signal));
+  async dispose() {
+    this.#closing.abort(new Error("The pi plugin has been switched off."));
+    await Promise.allSettled([...this.#open].map((finish) => finish()));
+  }
+  #opening(owner, options, source, load) {
+    const opened = (async () => {
+      const signal = AbortSignal.any([this.#closing.signal, ...options.signal ? [options.signal] : []]);
+      signal.throwIfAborted();
+      const stored3 = await load(signal);
+      try {
+        return await this.#publish(owner, stored3, options, source, signal);
+      } finally {
+        stored3.release();
+      }
+    })();
+    const finish = () => opened;
+    this.#open.add(finish);
+    return opened.finally(() => this.#open.delete(finish));
+  }
+  async #publish(owner, stored3, options, source, cancelled) {
+    const { ctx, port, store, consent } = this.#runtime;
+    const { session } = stored3;
+    const agent = new PiAgent(this.#runtime, session, options.agentOptions ?? {});
+    const detach = [consent.open(agent)];
+    const ended = new AbortController();
+    const signal = AbortSignal.any([cancelled, ended.signal]);
+    let teardown;
+    const tearDown = () => {
+      teardown ??= (async () => {
+        ended.abort(new Error(`The agent "${agent.id}" has been disposed.`));
+        try {
+          agent.cancel({ kind: "disposed" }, { keepInbox: true });
+          await agent.whenIdle();
+          await agent.link.end();
+          await agent.scope.dispose();
+        } finally {
+          await stored3.close().finally(() => {
+            for (const leave of detach.reverse()) leave();
+            this.#open.delete(tearDown);
+          });
+        }
+      })();
+      return teardown;
+    };
+    const bindings = [];
+    const dispose = async () => {
+      await tearDown();
+      await Promise.all(bindings.map((unbind) => unbind()));
+    };
+    this.#open.add(tearDown);
+    try {
+      await agent.runMaintenance(async () => {
+        bindings.push(owner.effect(() => tearDown));
+        bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()));
+        await port.publish({
+          async setup() {
+            ;
+            (await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit();
+            await port.useNativeTools(agent);
+          },
+          storeRest: stored3.storeRest,
+          enterSession: () => void detach.push(agent.ctx.sessions.enter(session)),
+          announceSession: () => agent.ctx.sessions.announce(session),
+          enterAgent: () => {
+            signal.throwIfAborted();
+            detach.push(ctx.agents.enter(agent, options.parentAgent), () => this.agents.delete(agent.id));
+            this.agents.set(agent.id, agent);
+          }
+        });
+        const { parentSession } = session.header;
+        if (source === "resume") agent.inbox.splice("next-turn", 0, 0, lostInCrash(session.snapshotEvents()));
+        else if (parentSession && session.inheritedEventCount > 0) {
+          await agent.link.sideFile.inherit(new SideFile(store, parentSession), session.inheritedEventCount);
+        }
+        agent.commands.register();
+        await ctx.agents.announce(agent, source, signal);
+        signal.throwIfAborted();
+      });
+      return { agent, dispose };
+    } catch (error) {
+      await dispose().catch(() => {
+      });
+      throw error;
+    }
+  }
+};
+
+// src/config.ts
+import { z as z8 } from "zod";
+var text2 = (expected) => z8.string({ error: `expected ${expected}` }).trim();
+var flag = z8.boolean({ error: "expected true or false" });
+var ROUTE = "a route such as deepseek/deepseek-flash";
+var route = text2(ROUTE).regex(/^[^/\s]+\/\S/, { error: `expected ${ROUTE}` });
+var schema2 = z8.strictObject({
+  piPath: text2("a path").default(""),
+  model: z8.union([text2(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(""),
+  models: z8.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
+  catalog: flag.default(true),
+  requestHeader: flag.default(true),
+  hostTools: z8.string({ error: "expected deferred, direct or off" }).trim().toLowerCase().pipe(z8.enum(["deferred", "direct", "off"], { error: "expected deferred, direct or off" })).default("deferred"),
+  trustedTools: z8.array(text2("a name"), { error: "expected a list of names" }).default([]),
+  piSessionDir: text2("a path").default(""),
+  debug: flag.default(false)
+});
+function readConfig(raw) {
+  const isMap = typeof raw === "object" && raw !== null && !Array.isArray(raw);
+  const given = isMap ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw ?? {};
+  const result = schema2.safeParse(given, { reportInput: true });
+  if (result.success) return { config: result.data };
+  const faults = result.error.issues.map((issue) => {
+    if (issue.code === "unrecognized_keys") {
+      return `unknown key ${issue.keys.join(", ")} (the keys are ${Object.keys(schema2.shape).join(", ")})`;
+    }
+    return `${issue.path.join(".") || "config"}: ${issue.message}, got ${JSON.stringify(issue.input)}`;
+  });
+  const problem = `The pi-agent configuration is wrong: ${faults.join("; ")}. Correct the pi-agent row in the profile's cordis.patch.yml.`;
+  return { config: schema2.parse({}), problem };
+}
+
+// src/dsh/media.ts
+function attachmentMedia(ctx) {
+  const note = (text3) => ({ type: "text", text: `[image omitted: ${text3}]` });
+  return {
+    async load(block) {
+      if (block.type === "file") return { type: "text", text: ctx.llm.fileRequestText(block.attachment) };
+      if (block.offloaded) return note("the request had too many images");
+      try {
+        const { data } = await need(ctx, "attachments").readImage(block.attachment);
+        return { type: "image", data: Buffer.from(data).toString("base64"), mimeType: block.attachment.mediaType };
+      } catch (error) {
+        return note(messageOf(error));
+      }
+    },
+    async store({ data, mimeType }) {
+      try {
+        const image2 = { data: Buffer.from(data, "base64"), mediaType: mimeType };
+        return { type: "image", attachment: await need(ctx, "attachments").saveImage(image2) };
+      } catch (error) {
+        return note(messageOf(error));
+      }
+    }
+  };
+}
+
+// src/dsh/port.ts
+import * as agentPackage2 from "@deepseek-ai/dsh-agent";
+import { SESSION_FORMAT_VERSION } from "@deepseek-ai/dsh-session";
+
+// src/dsh/port-base.ts
+async function basePort(ctx, inbox) {
+  const { sessionProjections: projections } = ctx;
+  const { turnBoundaryProjectionDefinition } = await ctx.loader.import("@deepseek-ai/dsh-agent-loop");
+  const registered = [turnBoundaryProjectionDefinition, inbox].map((each) => projections.register(each));
+  return {
+    inboxOf: (session) => projections.stateOf(session, inbox.key) ?? inbox.init(),
+    lastTurn: (session) => projections.stateOf(session, "turnBoundary")?.lastTurn ?? 0,
+    modelFor,
+    async publish(steps) {
+      await steps.setup();
+      await steps.storeRest();
+      steps.enterSession();
+      steps.enterAgent();
+      steps.announceSession();
+    },
+    useNativeTools: async (agent) => void agent.ctx.tools.presentAs?.("native"),
+    resolveTools: async () => ({ dispose() {
+    } }),
+    // The user's choice lives in the entry point, which applies it in this waterfall.
+    callConfig(agent, events, position, selection2) {
+      const { maxTokens } = agent.options;
+      const seed = { ...selection2, ...maxTokens && { maxTokens } };
+      return events.waterfall("agent/request", position, async () => seed);
+    },
+    executeTool(agent, { id: id2, parent, ...call }) {
+      const nesting = parent && { parent: parent.token, rootCallId: parent.rootCallId };
+      return ctx.tools.execute({ callId: id2, agent, ...call, ...nesting });
+    },
+    dispose() {
+      for (const unregister of registered) unregister();
+    }
+  };
+}
+function modelFor(session, options) {
+  const inherited = session.requestHeader();
+  return {
+    current() {
+      const header = session.requestHeader();
+      const logged = header && (header !== inherited || !options.provider);
+      const { provider, model, reasoningEffort } = logged ? header.config : options;
+      const chosen = reasoningEffort && !(logged && header.adapterDefaults?.reasoningEffort);
+      return provider && model ? { provider, model, ...chosen && { reasoningEffort } } : void 0;
+    },
+    select: (selection2) => session.append("model/selection", selection2)
+  };
+}
+
+// src/dsh/port-later.ts
+import * as agentPackage from "@deepseek-ai/dsh-agent";
+async function laterPort(ctx, inbox) {
+  const { AgentModel, modelSelectionProjectionDefinition } = agentPackage;
+  const inboxes = await ctx.sessionProjections.register(inbox);
+  const models = await ctx.sessionProjections.register(
+    modelSelectionProjectionDefinition
+  );
+  const resolveTools = (agent, signal) => ctx.tools.resolve({ agent, modelSelection: agent.model.current(), signal });
+  return {
+    inboxOf: (session) => inboxes.stateOf(session),
+    lastTurn: (session) => ctx.agents.turnBoundaryOf?.(session)?.lastTurn ?? 0,
+    modelFor: (session, options) => new AgentModel(models.readerFor(session), session, options),
+    async publish(steps) {
+      await steps.storeRest();
+      steps.enterSession();
+      steps.announceSession();
+      await steps.setup();
+      steps.enterAgent();
+    },
+    async useNativeTools(agent) {
+      const executor = await ctx.loader.import("@deepseek-ai/dsh-tool-executor-native");
+      await agent.ctx.plugin(executor.default ?? executor);
+    },
+    resolveTools,
+    // `agent/request` is not dispatched: it no longer picks the route, and DSH's compaction listens to it.
+    callConfig: async ({ options: { maxTokens } }, _events, _position, selection2) => ({
+      ...selection2,
+      ...maxTokens && { maxTokens }
+    }),
+    async executeTool(agent, { id: id2, name, arguments: args, parent, signal }) {
+      const toolSet = await resolveTools(agent, signal);
+      try {
+        const calls = [{ type: "tool-call", id: id2, name, arguments: JSON.stringify(args) }];
+        const nesting = parent && { parent: parent.token, rootCallId: parent.rootCallId };
+        const batch = await ctx.tools.execute({ calls, agent, toolSet, signal, ...nesting });
+        const { result } = batch.results[0];
+        return { ...result, additionalContexts: batch.additionalContexts, concludesTurn: batch.concluded };
+      } finally {
+        await toolSet.dispose();
+      }
+    },
+    dispose() {
+      models.dispose();
+      inboxes.dispose();
+    }
+  };
+}
+
+// src/dsh/port.ts
+var SUPPORTED = "It supports DSH 0.2.1-rc.2 to 0.2.3-alpha.2.";
+async function openPort(ctx, inbox) {
+  const laterFeatures = [ctx.agents.turnBoundaryOf, ctx.tools.resolve, "AgentModel" in agentPackage2].filter(Boolean);
+  const unknown = SESSION_FORMAT_VERSION !== 4 && `its session format is version ${SESSION_FORMAT_VERSION}` || ctx.get("sessionData") && "it has a newer session store" || ctx.tools.setRoot && "it has a newer tool registry" || laterFeatures.length % 3 !== 0 && "it has only part of the 0.2.2 agent interface";
+  if (unknown) throw new Error(`The plugin does not know this DSH: ${unknown}. ${SUPPORTED}`);
+  return laterFeatures.length > 0 ? laterPort(ctx, inbox) : basePort(ctx, inbox);
+}
+
+// src/extensions/trust.ts
+import { z as z11 } from "zod";
+
+// src/extensions/project-hash.ts
+import { realpath as realpath2 } from "node:fs/promises";
+import { homedir as homedir2 } from "node:os";
+import { basename as basename2, join as join3, resolve as resolve4 } from "node:path";
+import { z as z10 } from "zod";
+
+// src/extensions/file-ledger.ts
+import { createHash as createHash2 } from "node:crypto";
+import { constants as constants2, readdir as readdir2, readFile as readFile4, realpath, stat as stat2 } from "node:fs/promises";
+import { isAbsolute, relative, sep } from "node:path";
+var MAX_PROJECT_FILES = 5e4;
+var MAX_PROJECT_BYTES = 500 * 2 ** 20;
+var FileLedger = class {
+  #root;
+  #facts = /* @__PURE__ */ new Set();
+  #listings = /* @__PURE__ */ new Map();
+  #counted = /* @__PURE__ */ new Set();
+  #bytes = 0;
+  constructor(root) {
+    this.#root = root;
+  }
+  digest() {
+    return sha256([...this.#facts].sort().join("\n"));
+  }
+  /** The path from the project's root, so that the hash does not depend on where the project is. */
+  name(path) {
+    return relative(this.#root, path).replaceAll(sep, "/") || ".";
+  }
+  contains(path) {
+    const name = this.name(path);
+    return name.split("/")[0] !== ".." && !isAbsolute(name);
+  }
+  note(path, fact) {
+    this.#facts.add(JSON.stringify([this.name(path), fact]));
+  }
+  /** The file or folder at a path. Pipes and devices hold no code, and reading one may never end. */
+  async find(path) {
+    const stats = await stat2(path).catch(() => void 0);
+    if (!stats?.isFile() && !stats?.isDirectory()) return void 0;
+    const real = await realpath(path);
+    if (real !== path) this.note(path, { link: this.name(real) });
+    if (!this.#counted.has(real)) this.#count(real, stats);
+    return { path: real, stats };
+  }
+  /** Rejects when the folder cannot be listed, since pi may still load a file in it by name. */
+  async list(folder) {
+    const listing2 = this.#listings.get(folder) ?? readdir2(folder);
+    this.#listings.set(folder, listing2);
+    const names = await listing2;
+    if (names.length > MAX_PROJECT_FILES) throw this.#tooLarge(`${MAX_PROJECT_FILES} files`, folder);
+    return names;
+  }
+  /** Reads a file into the hash. */
+  async record(path) {
+    const content2 = await read(path);
+    this.note(path, sha256(content2));
+    return content2;
+  }
+  /** Parses a JSON file as pi does, without adding its content to the hash. */
+  async peekJson(path) {
+    const entry2 = await this.find(path);
+    if (!entry2?.stats.isFile()) return void 0;
+    const text3 = (await read(entry2.path)).toString();
+    try {
+      return JSON.parse(text3.replace(/^\uFEFF/, ""));
+    } catch {
+      return void 0;
+    }
+  }
+  #count(path, stats) {
+    this.#counted.add(path);
+    if (stats.isFile()) this.#bytes += stats.size;
+    if (this.#counted.size > MAX_PROJECT_FILES) throw this.#tooLarge(`${MAX_PROJECT_FILES} files`, path);
+    if (this.#bytes > MAX_PROJECT_BYTES) throw this.#tooLarge(`${MAX_PROJECT_BYTES / 2 ** 20} MiB`, path);
+  }
+  #tooLarge(limit, path) {
+    return new Error(
+      `This project's .pi files and what they load exceed ${limit} (reached at ${this.name(path)}), too much to check for changes. Move data out of them, or install them in pi's user folder instead.`
+    );
+  }
+};
+function read(path) {
+  return readFile4(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
+}
+function sha256(content2) {
+  return createHash2("sha256").update(content2).digest("hex");
+}
+
+// src/extensions/project-walk.ts
+import { isBuiltin } from "node:module";
+import { basename, dirname, isAbsolute as isAbsolute2, join as join2, resolve as resolve3 } from "node:path";
+import { fileURLToPath as fileURLToPath2 } from "node:url";
+import { z as z9 } from "zod";
+
+// src/extensions/import-scan.ts
+var IMPORTER = /\bfrom|\bimport|(?:(?:req|import|load|jiti)\w{0,30}|meta)(?:\.resolve)?\s{0,9}\(|\)\(/;
+var GAP = /(?:\s|\/\*(?:[^*]|\*(?!\/)){0,300}\*\/|\/\/.{0,300}\r?\n){0,200}/;
+var LITERAL = /["'`]([^"'`\r\n]{1,500})["'`]/;
+var IMPORT = new RegExp(`(?:${IMPORTER.source})${GAP.source}${LITERAL.source}`, "gi");
+var SCRIPT_PATH = /["'`](\.\.?\/[^"'`\r\n]{1,500}\.(?:[cm]?[jt]sx?|node|wasm|sh|py))["'`]/g;
+var APPENDED = /^(?:\.(?:[cm]?[jt]sx?|json|node))?$/;
+function scanImports(source) {
+  const literals = [...source.matchAll(IMPORT), ...source.matchAll(SCRIPT_PATH)].map(([, literal = ""]) => literal);
+  return [...new Set(literals.flatMap((literal) => [literal, literal.replace(/(?<=.)[?#].*/, "")]))];
+}
+function answersTo(fileName, wanted) {
+  const name = fileName.toLowerCase();
+  const stem = wanted.toLowerCase();
+  return [stem, stem.replace(/\.([cm]?)js(x?)$/, ".$1ts$2")].some(
+    (prefix) => name.startsWith(prefix) && APPENDED.test(name.slice(prefix.length))
+  );
+}
+function packageName(specifier) {
+  return specifier.match(/^(?:@[\w.-]+\/)?\w[\w.-]*(?=$|[/@])/)?.[0];
+}
+function mappedTargets(map, key) {
+  if (typeof map === "string") return [map];
+  return Object.entries(map ?? {}).flatMap(([pattern, value]) => {
+    if (!/^[.#]/.test(pattern) || pattern === key) return mappedTargets(value, key);
+    const [before = "", after] = pattern.split("*");
+    if (after === void 0 || !key.startsWith(before) || !key.endsWith(after)) return [];
+    const matched = key.slice(before.length, key.length - after.length);
+    return mappedTargets(value, key).map((target) => target.replaceAll("*", () => matched));
+  });
+}
+
+// src/extensions/project-walk.ts
+var PARALLEL_READS = 32;
+var SOURCE_FILE = /(?<!\.d)\.[cm]?[jt]sx?$|^[^.]+$/i;
+var SERVED_BY_PI = /* @__PURE__ */ new Set([
+  ...["typebox", "@sinclair/typebox"].flatMap((name) => [name, `${name}/compile`, `${name}/value`]),
+  ...["coding-agent", "agent-core", "tui", "ai", "ai/compat", "ai/models", "ai/oauth", "ai/providers/all"].flatMap(
+    (name) => [`@earendil-works/pi-${name}`, `@mariozechner/pi-${name}`]
+  )
+]);
+var Strings = z9.array(z9.string().catch("")).catch([]);
+var Names = z9.record(z9.string(), z9.unknown()).transform(Object.keys).catch([]);
+var Manifest = z9.object({
+  name: z9.unknown().optional(),
+  main: z9.string().catch(""),
+  imports: z9.unknown().optional(),
+  exports: z9.unknown().optional(),
+  dependencies: Names,
+  optionalDependencies: Names,
+  pi: z9.object({ extensions: Strings, prompts: Strings }).catch({ extensions: [], prompts: [] })
+});
+var ProjectWalk = class {
+  #ledger;
+  #skipped;
+  #seen = /* @__PURE__ */ new Set();
+  #queue = [];
+  /** `skipped` is a folder that is left out of any folder that holds it. */
+  constructor(ledger, skipped) {
+    this.#ledger = ledger;
+    this.#skipped = skipped;
+  }
+  async finish() {
+    while (this.#queue.length > 0) {
+      await Promise.all(this.#queue.splice(-PARALLEL_READS).map((task) => task()));
+    }
+  }
+  /** A file and its imports. */
+  file(path) {
+    this.#once("file", path, async () => {
+      const entry2 = await this.#ledger.find(path);
+      if (entry2?.stats.isFile()) this.#read(entry2.path);
+    });
+  }
+  /** A file, or a whole folder. Its `node_modules` counts only as far as it is imported or depended on. */
+  tree(path) {
+    this.#once("tree", path, async () => {
+      const entry2 = await this.#ledger.find(path);
+      if (!entry2) return;
+      if (entry2.stats.isFile()) return this.#read(entry2.path);
+      if (entry2.path !== path) return this.tree(entry2.path);
+      for (const name of await this.#ledger.list(path)) {
+        const child = join2(path, name);
+        if (name === "package.json") this.piPackage(path);
+        if (name !== "node_modules" && name !== ".git" && child !== this.#skipped) this.tree(child);
+      }
+    });
+  }
+  /** Every file that an import of this path could load. */
+  module(path) {
+    this.#once("module", path, async () => {
+      await this.#candidates(dirname(path), basename(path));
+      await this.#candidates(path, "index");
+      const main = (await this.#manifest(path))?.main;
+      if (!main) return;
+      this.#ledger.note(path, { main });
+      const folder = await this.#ledger.find(path);
+      if (folder) this.module(resolve3(folder.path, main));
+    });
+  }
+  /** What pi loads from a local package, less its skills and themes. The package may be the project itself. */
+  piPackage(path) {
+    this.#once("pi package", path, async () => {
+      const entry2 = await this.#ledger.find(path);
+      if (!entry2?.stats.isDirectory()) return this.file(path);
+      const manifest = await this.#manifest(path);
+      const { extensions = [], prompts = [] } = manifest?.pi ?? {};
+      this.file(join2(path, "package.json"));
+      for (const pattern of ["extensions", "prompts", ...extensions, ...prompts]) {
+        if (!/^[!+-]/.test(pattern)) this.tree(resolve3(path, pattern.replace(/[^/]*[*?{[].*/, "")));
+        this.file(resolve3(path, pattern));
+      }
+      if (extensions.length === 0) this.module(path);
+      for (const name of [...manifest?.dependencies ?? [], ...manifest?.optionalDependencies ?? []]) {
+        this.dependency(name, entry2.path);
+      }
+    });
+  }
+  /** Each copy of a package, inside the project, that code in `folder` could load. */
+  dependency(specifier, folder) {
+    const name = packageName(specifier);
+    if (name === void 0) return;
+    for (const parent of this.#foldersAbove(folder)) {
+      const path = join2(parent, "node_modules", name);
+      this.tree(path);
+      this.#once("single-file package", path, () => this.#candidates(dirname(path), basename(path)));
+    }
+  }
+  #read(path) {
+    this.#once("read", path, async () => {
+      const content2 = await this.#ledger.record(path);
+      if (!SOURCE_FILE.test(basename(path))) return;
+      for (const specifier of scanImports(content2.toString())) {
+        if (!(/\.[cm]?tsx?$/.test(path) && SERVED_BY_PI.has(specifier))) this.#import(specifier, dirname(path));
+      }
+    });
+  }
+  #import(specifier, folder) {
+    if (isBuiltin(specifier)) return;
+    const path = fromFileUrl(specifier);
+    if (/^\.\.?(?:$|[\\/])/.test(path)) {
+      this.module(resolve3(folder, path));
+    } else if (isAbsolute2(path)) {
+      if (this.#ledger.contains(path)) this.module(resolve3(path));
+    } else {
+      this.dependency(specifier, folder);
+      for (const parent of this.#foldersAbove(folder)) this.#remap(specifier, parent);
+    }
+  }
+  /** A manifest above the importer can redirect `#names`, and the package's own name. */
+  #remap(specifier, folder) {
+    this.#once(`remap ${specifier}`, folder, async () => {
+      const manifest = await this.#manifest(folder);
+      const name = packageName(specifier);
+      let targets = [];
+      if (specifier.startsWith("#")) targets = mappedTargets(manifest?.imports, specifier);
+      else if (name && manifest?.name === name)
+        targets = mappedTargets(manifest.exports, `.${specifier.slice(name.length)}`);
+      if (targets.length === 0) return;
+      this.#ledger.note(folder, { specifier, map: specifier.startsWith("#") ? manifest?.imports : manifest?.exports });
+      for (const target of targets) {
+        if (target.startsWith(".")) this.module(resolve3(folder, target));
+        else this.dependency(target, folder);
+      }
+    });
+  }
+  async #candidates(folder, wanted) {
+    const entry2 = await this.#ledger.find(folder);
+    if (!entry2?.stats.isDirectory()) return;
+    for (const name of await this.#ledger.list(entry2.path)) {
+      if (answersTo(name, wanted)) this.file(join2(folder, name));
+    }
+  }
+  async #manifest(folder) {
+    return Manifest.safeParse(await this.#ledger.peekJson(join2(folder, "package.json"))).data;
+  }
+  /** The folder and its ancestors, as far as they are in the project. */
+  #foldersAbove(folder) {
+    if (!this.#ledger.contains(folder)) return [];
+    return dirname(folder) === folder ? [folder] : [folder, ...this.#foldersAbove(dirname(folder))];
+  }
+  #once(kind, path, task) {
+    const key = `${kind}\0${path}`;
+    if (this.#seen.has(key)) return;
+    this.#seen.add(key);
+    this.#queue.push(task);
+  }
+};
+function fromFileUrl(text3) {
+  try {
+    return text3.startsWith("file://") ? fileURLToPath2(text3) : text3;
+  } catch {
+    return text3;
+  }
+}
+
+// src/extensions/project-hash.ts
+var TRUSTED_ENTRIES = ["extensions", "settings.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md", "prompts"];
+var SCRIPT_RUNNER = /^(?:node|bun|deno|tsx|ts-node|jiti)(?:\.exe|\.cmd)?$/;
+var PACKAGE_RUNNER = /^(?:npm|npx|pnpm|pnpx|yarn|bun|bunx)(?:\.exe|\.cmd)?$/;
+var Text = z10.string().catch("");
+var Values = z10.record(z10.string(), Text).catch({});
+var Settings = z10.object({
+  extensions: Strings,
+  prompts: Strings,
+  packages: z10.array(z10.union([z10.object({ source: z10.string() }).transform(({ source }) => source), Text])).catch([]),
+  npmCommand: Strings,
+  shellPath: Text,
+  shellCommandPrefix: Text
+});
+var McpConfig = z10.object({ mcpServers: z10.record(z10.string(), z10.unknown()) });
+var McpServer = z10.object({ command: Text, args: Strings, cwd: Text, env: Values, headers: Values, oauth: Values });
+async function fingerprintProject(cwd) {
+  const root = await realpath2(cwd);
+  const ledger = new FileLedger(root);
+  const userFolder = join3(homedir2(), ".pi", "agent");
+  const walk = new ProjectWalk(ledger, await realpath2(userFolder).catch(() => userFolder));
+  const project = { root, ledger, walk };
+  const files = await followEntries(project);
+  if (files.length === 0) return void 0;
+  const { named, hasPackages } = await followSettings(project);
+  await followMcpServers(project);
+  await walk.finish();
+  const sourceHash = ledger.digest();
+  if (hasPackages) for (const folder of ["npm", "npm/node_modules", "git"]) walk.tree(join3(root, ".pi", folder));
+  await walk.finish();
+  return { hash: ledger.digest(), sourceHash, files: [.../* @__PURE__ */ new Set([...files, ...named])] };
+}
+async function followEntries({ root, ledger, walk }) {
+  const hasPrompts = await ledger.find(join3(root, ".pi", "prompts"));
+  const files = [];
+  for (const name of hasPrompts ? TRUSTED_ENTRIES : [...TRUSTED_ENTRIES, "commands"]) {
+    const path = join3(root, ".pi", name);
+    const entry2 = await ledger.find(path);
+    if (!entry2 || entry2.stats.isDirectory() && (await ledger.list(entry2.path)).length === 0) continue;
+    files.push(ledger.name(path));
+    walk.tree(path);
+  }
+  return files;
+}
+async function followSettings(project) {
+  const { root, ledger, walk } = project;
+  const base = join3(root, ".pi");
+  const settings = Settings.safeParse(await ledger.peekJson(join3(base, "settings.json"))).data;
+  if (!settings) return { named: [], hasPackages: false };
+  const toPath = (entry2) => resolvePath(base, entry2.trim());
+  const resources = [...settings.extensions, ...settings.prompts].filter((entry2) => !/^[!+-]|[*?]/.test(entry2)).map(toPath);
+  const packages = settings.packages.map(toPath);
+  for (const path of resources) walk.tree(path);
+  for (const path of packages) walk.piPackage(path);
+  followCommand(project, root, [...settings.npmCommand, settings.shellPath, settings.shellCommandPrefix]);
+  const named = [];
+  for (const path of [...resources, ...packages]) {
+    if (await ledger.find(path)) named.push(ledger.name(path));
+  }
+  return { named, hasPackages: packages.length > 0 };
+}
+async function followMcpServers(project) {
+  const config = McpConfig.safeParse(await project.ledger.peekJson(join3(project.root, ".pi", "mcp.json"))).data;
+  for (const value of Object.values(config?.mcpServers ?? {})) {
+    const server = McpServer.safeParse(value).data;
+    if (!server) continue;
+    const argv = [server.command, ...server.args, server.env.NODE_OPTIONS ?? ""];
+    followCommand(project, resolvePath(project.root, server.cwd), argv);
+    const values = [server.env, server.headers, server.oauth].flatMap((record2) => Object.values(record2));
+    for (const text3 of values) if (text3.startsWith("!")) followCommand(project, project.root, [text3.slice(1)]);
+  }
+}
+function followCommand({ ledger, walk }, folder, argv) {
+  const words = argv.flatMap((arg) => [arg, ...arg.split(/[\s="'`;&|()<>]+/)]).filter(Boolean);
+  const runsScripts = words.some((word) => SCRIPT_RUNNER.test(basename2(word)));
+  const runsPackages = words.some((word) => PACKAGE_RUNNER.test(basename2(word)));
+  const runnerFiles = runsPackages ? ["package.json", ".npmrc", ...words.map((word) => `node_modules/.bin/${word}`)] : [];
+  for (const word of [...words, ...runnerFiles]) {
+    const path = resolvePath(folder, word);
+    if (!ledger.contains(path)) continue;
+    if (runsScripts) walk.module(path);
+    else walk.file(path);
+  }
+  if (runsScripts || runsPackages) for (const word of words) walk.dependency(word, folder);
+}
+function resolvePath(base, path) {
+  return resolve4(base, fromFileUrl(path).replace(/^~(?=$|[\\/])/, homedir2));
+}
+
+// src/extensions/trust.ts
+var FILE3 = "trusted-projects.json";
+var decisions = z11.record(z11.string(), z11.object({ hash: z11.string(), trusted: z11.boolean() }));
+var NOTHING = { hash: "", trusted: false };
+var [TRUST, SKIP] = ["Trust and load", "Do not load"];
+var ProjectTrust = class {
+  #store;
+  constructor(store) {
+    this.#store = store;
+  }
+  /** `saved` is pi's own decision, which counts for the first content seen. */
+  async decide(agent, cwd, saved, signal) {
+    const skip = (why) => ({
+      trusted: false,
+      skipped: `The project's .pi files were not loaded: ${why}`
+    });
+    const project = await fingerprintProject(cwd).catch((error) => messageOf(error));
+    if (typeof project === "string") return skip(project);
+    if (!project) return { trusted: true };
+    const { hash, sourceHash, files } = project;
+    const known = (await this.#store.read(FILE3, decisions))?.[cwd];
+    let trusted = known ? known.hash === hash ? known.trusted : null : saved;
+    if (trusted === null) {
+      const question = {
+        header: "Project trust",
+        question: `Load this project's ${known?.hash ? "changed " : ""}pi files? They run outside the sandbox, with all your rights.`,
+        detail: codeBlock([cwd, ...files].join("\n  ")),
+        options: [{ label: TRUST }, { label: SKIP }]
+      };
+      const answer = await askUser(agent, question, signal);
+      if (answer.kind === "nobody")
+        return skip("they need your consent, and nobody can be asked here. Give it once in the web chat.");
+      if (answer.kind !== "answered") return skip("the question was skipped. Run /pi reload to be asked again.");
+      trusted = answer.text === TRUST;
+      if (trusted && (await fingerprintProject(cwd))?.hash !== hash) return this.decide(agent, cwd, null, signal);
+    }
+    if (known?.hash !== hash) await this.#save(cwd, { hash, trusted });
+    return trusted ? { trusted, sourceHash } : skip("they are not trusted. Run /pi reload to be asked again.");
+  }
+  /** Called once pi has started, and before the model can write anything. */
+  async started(cwd, verdict) {
+    const known = (await this.#store.read(FILE3, decisions))?.[cwd];
+    if (!known && !verdict?.skipped) return this.#save(cwd, NOTHING);
+    if (!verdict?.sourceHash) return;
+    const project = await fingerprintProject(cwd);
+    if (project?.sourceHash === verdict.sourceHash && project.hash !== known?.hash)
+      await this.#save(cwd, { hash: project.hash, trusted: true });
+  }
+  async forgetRefusal(cwd) {
+    if ((await this.#store.read(FILE3, decisions))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING);
+  }
+  #save(cwd, decision) {
+    return this.#store.update(FILE3, decisions, (all) => ({ ...all, [cwd]: decision }));
+  }
+};
+
+// src/models/adapter.ts
+import { LlmAdapter } from "@deepseek-ai/dsh-llm";
+var PiAdapter = class extends LlmAdapter {
+  #options;
+  constructor(options) {
+    super();
+    this.#options = options;
+  }
+  /** Keeps one DSH provider registered for each of pi's. */
+  register(ctx) {
+    const { catalog } = this.#options;
+    let registration;
+    const sync = () => {
+      const providers = [...new Set(catalog.listing.models.map(({ provider }) => providerToDsh(provider)))];
+      if (registration) registration.replace(providers);
+      else if (providers.length > 0) registration = ctx.llm.registerAdapter(providers, this);
+    };
+    ctx.effect(() => catalog.onChange(sync));
+  }
+  providerInfo(id2) {
+    return { id: id2, name: `pi \xB7 ${providerToPi(id2)}` };
+  }
+  async listModels(provider) {
+    const { catalog, listed } = this.#options;
+    const own = catalog.listing.models.filter((model) => model.provider === providerToPi(provider) && listed(model));
+    return own.map((model) => this.#describe(model));
+  }
+  async resolveModel(provider, model) {
+    return this.#describe(await this.#options.catalog.find({ provider, model }));
+  }
+  async *stream(request) {
+    const { media, complete } = this.#options;
+    const instructions = request.messages.filter(({ role }) => role === "system").map(({ content: content3 }) => textOf(content3));
+    const conversation = request.messages.filter(({ role }) => role !== "system" && role !== "developer");
+    const completion = {
+      provider: providerToPi(request.provider),
+      model: request.model,
+      system: [request.system, ...instructions].filter(Boolean).join("\n\n"),
+      messages: await Promise.all(
+        conversation.map((message2) => messageToPi(message2, { timestamp: Date.now() }, media))
+      ),
+      tools: request.tools ?? [],
+      maxTokens: request.maxTokens
+    };
+    const reply2 = await complete(completion, request);
+    if (reply2.errorMessage) throw new Error(reply2.errorMessage);
+    const { content: content2, usage: usage2, finish } = replyToDsh(reply2);
+    for (const [index, block] of content2.entries()) {
+      yield { type: "block-start", index, blockType: block.type };
+      yield { type: "block-end", index, block };
+    }
+    if (usage2) yield { type: "usage", usage: usage2 };
+    yield { type: "finish", reason: finish };
+  }
+  #describe(model) {
+    const efforts = levelsOf(model).map((id2) => ({
+      id: id2,
+      name: id2 === "xhigh" ? "Extra high" : id2.replace(/^./, (first) => first.toUpperCase())
+    }));
+    const defaultEffort = nearestLevel(model, this.#options.catalog.listing.thinking);
+    return {
+      provider: providerToDsh(model.provider),
+      id: model.id,
+      name: model.name || model.id,
+      inputModalities: model.input.filter((kind) => kind === "text" || kind === "image"),
+      ...model.contextWindow > 0 && { context: { contextWindow: model.contextWindow } },
+      ...efforts.length > 0 && { reasoning: { efforts, defaultEffort } }
+    };
+  }
+};
+
+// src/models/default-model.ts
+import { z as z12 } from "zod";
+var FILE4 = "default-model.json";
+var stored2 = z12.object({ provider: z12.string(), model: z12.string(), reasoningEffort: z12.string().optional() }).nullable();
+async function overlayDefaultModel(ctx, store, configured) {
+  const fixed = configured ? parsePiRoute(configured) : void 0;
+  let picked = await store.read(FILE4, stored2);
+  const defaults = ctx.get("agentDefaultModel");
+  if (!defaults) return;
+  const { currentSelection, saveSelection } = defaults;
+  ctx.effect(() => {
+    defaults.currentSelection = () => ({ ...fixed ?? picked ?? currentSelection.call(defaults) });
+    defaults.saveSelection = async (selection2) => {
+      const own = isPiProvider(selection2.provider) ? selection2 : null;
+      const changed = own || picked;
+      picked = own;
+      if (changed) await store.update(FILE4, stored2, () => own);
+      if (!own) await saveSelection.call(defaults, selection2);
+    };
+    return () => {
+      Reflect.deleteProperty(defaults, "currentSelection");
+      Reflect.deleteProperty(defaults, "saveSelection");
+    };
+  });
+}
+
+// src/pi/pool.ts
+import { homedir as homedir4 } from "node:os";
+import { join as join6 } from "node:path";
+
+// src/pi/child.ts
+import { spawn } from "node:child_process";
+import { setTimeout as delay2 } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+var STDERR_CHARACTERS = 4e3;
+var EXIT_GRACE_MS = 3e3;
+var TERM_GRACE_MS2 = 1e3;
+var Child = class {
+  process;
+  /** The private pipe, which is pi's descriptor 3. */
+  pipe;
+  /** Resolves when the process is gone, with a sentence on how it ended and what it last wrote. */
+  exited;
+  #stderr = "";
+  #gone = false;
+  constructor(command, args, options) {
+    const detached = process.platform !== "win32";
+    this.process = spawn(command, args, {
+      ...options,
+      detached,
+      windowsHide: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe"]
+    });
+    this.pipe = this.process.stdio[3];
+    for (const stream of this.process.stdio) stream?.on("error", () => {
+    });
+    this.process.stderr.setEncoding("utf8").on("data", (text3) => {
+      this.#stderr = (this.#stderr + text3).slice(-STDERR_CHARACTERS);
+    });
+    this.exited = this.#watch();
+  }
+  get alive() {
+    return !this.#gone;
+  }
+  /** Asks pi to exit, and insists if it does not. */
+  async end() {
+    this.process.stdin.end();
+    const terminate = setTimeout(() => this.process.kill("SIGTERM"), EXIT_GRACE_MS);
+    const kill = setTimeout(() => void this.kill(), EXIT_GRACE_MS + TERM_GRACE_MS2);
+    await this.exited;
+    clearTimeout(terminate);
+    clearTimeout(kill);
+  }
+  async kill() {
+    this.process.kill("SIGKILL");
+    await this.exited;
+  }
+  async #watch() {
+    const closed = new Promise((resolve7) => this.process.once("close", resolve7));
+    const ending = await new Promise((resolve7) => {
+      this.process.on("error", (error) => resolve7(`pi could not be started: ${error.message}`));
+      this.process.once(
+        "exit",
+        (code, signal) => resolve7(signal ? `pi was killed by ${signal}` : `pi exited with status ${code}`)
+      );
+    });
+    this.#gone = true;
+    this.#killGroup();
+    await Promise.race([closed, delay2(250, void 0, { ref: false })]);
+    for (const stream of this.process.stdio) stream?.destroy();
+    const said = stripVTControlCharacters(this.#stderr).trim();
+    return said ? `${ending}:
+${said}` : `${ending}.`;
+  }
+  #killGroup() {
+    if (process.platform === "win32" || !this.process.pid) return;
+    try {
+      process.kill(-this.process.pid, "SIGKILL");
+    } catch {
+    }
+  }
+};
+
+// src/pi/locate.ts
+import { readFile as readFile5, realpath as realpath3 } from "node:fs/promises";
+import { homedir as homedir3 } from "node:os";
+import { basename as basename3, dirname as dirname2, join as join5, resolve as resolve5 } from "node:path";
+import { z as z13 } from "zod";
+
+// src/pi/executables.ts
+import { execFile } from "node:child_process";
+import { access, constants as constants3, stat as stat3 } from "node:fs/promises";
+import { isAbsolute as isAbsolute3, join as join4 } from "node:path";
+import { promisify } from "node:util";
+
+// src/pi/windows.ts
+import { win32 } from "node:path";
+function windowsVariable(env, name) {
+  return Object.entries(env).find(([key]) => key.toUpperCase() === name)?.[1];
+}
+function windowsPathFolders(env) {
+  const entries = windowsVariable(env, "PATH")?.match(/(?:"[^"]*"|[^;])+/g) ?? [];
+  return entries.map((entry2) => entry2.replaceAll('"', "").trim()).filter((entry2) => /^(?:[a-z]:[\\/]|\\\\)/i.test(entry2));
+}
+function windowsFileNames(command, env) {
+  if (/\.(?:com|exe|bat|cmd|ps1|[cm]?js)$/i.test(command)) return [command];
+  return (windowsVariable(env, "PATHEXT") || ".com;.exe;.bat;.cmd").toLowerCase().split(";").filter((extension) => /^\.(?:com|exe|bat|cmd)$/.test(extension)).map((extension) => command + extension);
+}
+function isShim(path) {
+  return /\.(?:cmd|bat|ps1)$/i.test(path);
+}
+function shimTarget(shim) {
+  const target = shim.match(/"([^"\r\n]+\.(?:[cm]?js|exe))" +(?:%\*|\$args)/i)?.[1];
+  if (target === void 0) return void 0;
+  const path = target.replace(/^(?:%dp0%|%~dp0|\$basedir)[\\/]?/i, "");
+  if (path.includes("%") || path === target && !win32.isAbsolute(path)) return void 0;
+  return path.replaceAll("\\", "/");
+}
+
+// src/pi/executables.ts
+var VERSION_DEADLINE_MS = 1e4;
+var isWindows = process.platform === "win32";
+async function findOnPath(name, env) {
+  const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? "").split(":").filter(isAbsolute3);
+  const paths = [...new Set(folders)].flatMap((folder) => fileNames(join4(folder, name), env));
+  const usable = await Promise.all(paths.map(isExecutable));
+  return paths.filter((_, index) => usable[index]);
+}
+function fileNames(command, env) {
+  return isWindows ? windowsFileNames(command, env) : [command];
+}
+async function isFile(path) {
+  return stat3(path).then(
+    (stats) => stats.isFile(),
+    () => false
+  );
+}
+async function isExecutable(path) {
+  return access(path, constants3.X_OK).then(
+    () => isFile(path),
+    () => false
+  );
+}
+async function askVersion(command, args, env, deadlineMs = VERSION_DEADLINE_MS) {
+  const options = { env, timeout: deadlineMs, killSignal: "SIGKILL", windowsHide: true };
+  const running = promisify(execFile)(command, [...args, "--version"], options);
+  running.child.stdin?.end();
+  const { stdout, stderr } = await running.catch((cause) => {
+    if (cause.killed) throw new Error(`did not answer --version within ${deadlineMs / 1e3} s`, { cause });
+    throw new Error(`failed on --version (${cause.signal ?? cause.code}): ${excerpt(cause.stderr)}`, { cause });
+  });
+  const output = `${stdout}
+${stderr}`;
+  const version = output.match(/^v?(\d+\.\d+\.\d+\S*)\s*$/m)?.[1];
+  if (version === void 0) throw new Error(`answered --version with ${excerpt(output)}`);
+  return version;
+}
+function excerpt(output) {
+  return JSON.stringify(output.trim().slice(0, 300));
+}
+
+// src/pi/node.ts
+import { win32 as win322 } from "node:path";
+async function findNode(script, env, host = process) {
+  const rejected = [];
+  if (isPlainNode(host)) {
+    if (isRecent(host.versions.node)) return host.execPath;
+    rejected.push(`${host.execPath} is ${host.versions.node}`);
+  }
+  for (const path of await findOnPath("node", env)) {
+    try {
+      const version = await askVersion(path, [], env);
+      if (isRecent(version)) return path;
+      rejected.push(`${path} is ${version}`);
+    } catch (error) {
+      rejected.push(`${path} ${error.message}`);
+    }
+  }
+  throw new Error(
+    `pi at ${script} needs Node.js 22.19 or newer, but ${rejected.join("; ") || "there is no node on PATH"}. Install Node.js from https://nodejs.org (with nvm: nvm install 24), then restart DSH with it on PATH.`
+  );
+}
+function isPlainNode({ execPath, versions }) {
+  return versions.electron === void 0 && /^node(?:js)?-?\d*(?:\.exe)?$/i.test(win322.basename(execPath));
+}
+function isRecent(version) {
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  return major > 22 || major === 22 && minor >= 19;
+}
+
+// src/pi/locate.ts
+var PACKAGE = "@earendil-works/pi-coding-agent";
+var OLD_PACKAGE = "@mariozechner/pi-coding-agent";
+var TESTED_VERSION = "1.11.0";
+var Manifest2 = z13.object({
+  name: z13.string(),
+  version: z13.string(),
+  bin: z13.object({ pi: z13.string() }).optional().catch(void 0)
+});
+async function locatePi({
+  piPath,
+  pluginDir,
+  env = process.env,
+  profile = "web"
+}) {
+  const configured = piPath?.trim().replace(/^(["'])(.*)\1$/, "$2");
+  const refuse2 = (problem, cause) => {
+    const install = ["dsh", "plugin", "--profile", profile, "add", "--ignore-scripts", `${PACKAGE}@${TESTED_VERSION}`];
+    const fix = configured ? "Correct piPath, or remove it and run" : "To install it, run";
+    const needed = `This plugin needs pi ${TESTED_VERSION} or a later 1.x.`;
+    throw new Error(`${problem}. ${needed} ${fix}: ${commandLine(install)}`, { cause });
+  };
+  const found = configured ? await findConfigured(configured, env, refuse2) : await findInstalled(pluginDir, env, refuse2);
+  return inspect(found, env, refuse2);
+}
+async function findConfigured(piPath, env, refuse2) {
+  const expanded = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
+  if (basename3(expanded) === expanded) {
+    const [path2] = await findOnPath(expanded, env);
+    return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
+  }
+  const path = resolve5(expanded);
+  for (const file of fileNames(path, env)) {
+    if (await isFile(file)) return { path: file, foundBy: "piPath" };
+  }
+  if (await isFile(join5(path, "package.json"))) return { path, foundBy: "piPath" };
+  return refuse2(`piPath is "${piPath}", but there is no program or package at ${path}`);
+}
+async function findInstalled(pluginDir, env, refuse2) {
+  const real = await realpath3(pluginDir).catch(() => pluginDir);
+  for (const folder of /* @__PURE__ */ new Set([...ancestors(real), ...ancestors(pluginDir)])) {
+    const path2 = join5(folder, "node_modules", PACKAGE);
+    if (await isFile(join5(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
+  }
+  const [path] = await findOnPath("pi", env);
+  return { path: path ?? refuse2(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: "PATH" };
+}
+async function inspect(found, env, refuse2) {
+  const entry2 = await findEntry(found.path, refuse2);
+  const owner = await findPiPackage(entry2);
+  const supported = (version2) => {
+    const renamed = owner?.name === OLD_PACKAGE ? `, from the discontinued package ${OLD_PACKAGE}` : "";
+    return isSupported(version2) ? version2 : refuse2(`${found.path} is pi ${version2}${renamed}`);
+  };
+  const declared = owner && supported(owner.version);
+  const isScript = /\.[cm]?js$/i.test(entry2);
+  if (!isScript && !await isExecutable(entry2)) refuse2(`${found.path} is not executable`);
+  const program = await isExecutable(found.path) && !isShim(found.path) ? found.path : entry2;
+  const command = isScript ? await findNode(found.path, env) : program;
+  const args = isScript ? [entry2] : [];
+  const version = declared ?? supported(await askVersion(command, args, env).catch((error) => refuse2(`${found.path} ${error.message}`, error)));
+  const install = { ...found, version, command, args };
+  const isBundle = owner && entry2 === join5(owner.folder, "dist/bundle/cli.js") && await isFile(join5(dirname2(entry2), "index.js"));
+  return isBundle ? { ...install, packageDir: owner.folder } : install;
+}
+async function findEntry(path, refuse2) {
+  let entry2 = path;
+  if (!await isFile(path)) {
+    const manifest = await readManifest(path);
+    entry2 = join5(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
+  } else if (isShim(path)) {
+    const shim = await readFile5(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
+    const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
+    entry2 = resolve5(dirname2(await realpath3(path)), target);
+  }
+  return realpath3(entry2).catch((error) => refuse2(`${path} points to ${entry2}, which is missing`, error));
+}
+async function findPiPackage(file) {
+  for (const folder of ancestors(dirname2(file))) {
+    const manifest = await readManifest(folder);
+    if (manifest) return [PACKAGE, OLD_PACKAGE].includes(manifest.name) ? { ...manifest, folder } : void 0;
+  }
+  return void 0;
+}
+async function readManifest(folder) {
+  try {
+    return Manifest2.parse(JSON.parse((await readFile5(join5(folder, "package.json"), "utf8")).trim()));
+  } catch {
+    return void 0;
+  }
+}
+function ancestors(path) {
+  const folder = resolve5(path);
+  return dirname2(folder) === folder ? [folder] : [folder, ...ancestors(dirname2(folder))];
+}
+function isSupported(version) {
+  const [major, minor = 0] = version.split(".").map(Number);
+  return major === 1 && minor >= 11 && !version.startsWith(`${TESTED_VERSION}-`);
+}
+
+// src/pi/pool.ts
+var MAX_IDLE = 8;
+var IDLE_MS = 30 * 6e4;
+var REPARK_MS = 400;
+var Pool = class {
+  #options;
+  #children = /* @__PURE__ */ new Set();
+  /** In the order of their last use. */
+  #idle = /* @__PURE__ */ new Map();
+  #install;
+  #parked;
+  #disposed = false;
+  constructor(options) {
+    this.#options = options;
+  }
+  /** A failure is not kept, so a prompt after the fix works. */
+  install() {
+    this.#install ??= locatePi({ ...this.#options, pluginDir: this.#options.bundleDir }).catch((error) => {
+      this.#install = void 0;
+      throw error;
+    });
+    return this.#install;
+  }
+  async park() {
+    const [install, env] = await this.#prepare();
+    if (install.packageDir && !this.#parked?.alive && !this.#disposed) this.#parked = this.#spawnLauncher(install, env);
+  }
+  /** `spare: false` leaves the parked process to a session. */
+  async start({ cwd, args }, handlers, spare = true) {
+    const [install, env] = await this.#prepare();
+    if (this.#disposed) throw new Error("The pi plugin has been switched off.");
+    const launch = { cwd, args: ["--mode", "rpc", "--extension", this.#bundled("companion.ts"), ...args] };
+    let child = spare && this.#parked?.alive ? this.#parked : void 0;
+    if (child) this.#parked = void 0;
+    if (install.packageDir) {
+      child ??= this.#spawnLauncher(install, env);
+      child.pipe.write(`${JSON.stringify(launch)}
+`);
+    } else child = this.#spawn(install.command, [...install.args, ...launch.args], cwd, env);
+    const { debug } = this.#options;
+    const { pid } = child.process;
+    debug?.(`pi ${pid} starts in ${cwd}`);
+    const pi = new PiProcess(child, handlers, debug && ((line) => debug(`pi ${pid} ${line}`)));
+    const repark = () => setTimeout(() => this.park().catch(() => {
+    }), REPARK_MS).unref();
+    pi.ready.then(repark, () => {
+    });
+    return pi;
+  }
+  /** Looks for pi afresh, and drops the parked process, which may hold an older one. */
+  async reset() {
+    const parked = this.#parked;
+    this.#install = void 0;
+    this.#parked = void 0;
+    await parked?.kill();
+  }
+  /** Calls `evict` if this stays idle too long or is the oldest of too many. Gives the function that withdraws it. */
+  idle(evict) {
+    this.#idle.set(evict, setTimeout(() => this.#evict(evict), IDLE_MS).unref());
+    const [oldest] = this.#idle.keys();
+    if (oldest && this.#idle.size > MAX_IDLE) this.#evict(oldest);
+    return () => this.#withdraw(evict);
+  }
+  async dispose() {
+    this.#disposed = true;
+    await this.reset();
+    await Promise.all([...this.#children].map((child) => child.end()));
+  }
+  #evict(evict) {
+    this.#withdraw(evict);
+    evict();
+  }
+  #withdraw(evict) {
+    clearTimeout(this.#idle.get(evict));
+    this.#idle.delete(evict);
+  }
+  async #prepare() {
+    const [install, temp] = await Promise.all([this.install(), this.#options.store.folder("tmp")]);
+    return [install, { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }];
+  }
+  #bundled(name) {
+    return join6(this.#options.bundleDir, name);
+  }
+  #spawnLauncher({ command, packageDir = "" }, env) {
+    return this.#spawn(command, [this.#bundled("park.js"), packageDir, this.#bundled("companion.ts")], homedir4(), env);
+  }
+  #spawn(command, args, cwd, env) {
+    const child = new Child(command, args, { cwd, env });
+    this.#children.add(child);
+    void child.exited.then(() => this.#children.delete(child));
+    return child;
+  }
+};
+
+// src/tools/consent.ts
+import { basename as basename4, dirname as dirname3, extname } from "node:path";
+import { z as z14 } from "zod";
+var FILE5 = "trusted-tools.json";
+var remembered = z14.array(z14.string());
+var [SESSION, ALWAYS, DENY] = ["Allow in this session", "Always allow", "Do not allow"];
+function shortName({ kind, name }) {
+  if (kind === "mcp") return name;
+  if (name.startsWith("npm:")) return name.slice(4).replace(/(?<=.)@.*/, "");
+  const file = basename4(name, extname(name));
+  return file === "index" ? basename4(dirname3(name)) : file;
+}
+var Consent = class {
+  #store;
+  #trusted;
+  /** The answers given in each live session. A subagent inherits its parent's. */
+  #sessions = /* @__PURE__ */ new Map();
+  constructor(store, trusted) {
+    this.#store = store;
+    this.#trusted = trusted.map((name) => name.toLowerCase());
+  }
+  /** Gives the function that forgets the session. */
+  open({ id: id2, session: { header } }) {
+    this.#sessions.set(id2, {
+      parent: header.origin === "subagent" ? header.parentSession : void 0,
+      answers: /* @__PURE__ */ new Map()
+    });
+    return () => this.#sessions.delete(id2);
+  }
+  /** Throws, in words for the model, unless the call may run. */
+  async require(call, { name, owner }) {
+    const { agent, approvals, execution } = call;
+    const { mode } = policyOf(agent);
+    if (mode === "danger-full-access") return;
+    const label = `${owner.kind === "mcp" ? "pi's MCP server" : "the pi extension"} "${shortName(owner)}"`;
+    const what = `run ${name} of ${label} outside the sandbox`;
+    const reason = `Run ${name} of ${label}, outside the sandbox, with ${JSON.stringify(call.arguments).slice(0, 2e3)}`;
+    if (mode === "read-only") return approvals.require(execution, what, reason);
+    if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return;
+    const key = `${owner.kind}:${owner.name}`;
+    return approvals.inTurn(async () => {
+      const known = this.#answer(agent.id, key) ?? ((await this.#store.read(FILE5, remembered))?.includes(key) || void 0);
+      const allowed = known ?? await this.#ask(call, key, label, reason);
+      if (allowed === void 0) await approvals.requireNow(execution, what, reason);
+      else if (!allowed) throw new Error(`The user does not allow the tools of ${label}. Do not work around that.`);
+      if (allowed === void 0) this.#sessions.get(agent.id)?.answers.set(key, true);
+    });
+  }
+  #answer(sessionId, key) {
+    const session = this.#sessions.get(sessionId ?? "");
+    return session && (session.answers.get(key) ?? this.#answer(session.parent, key));
+  }
+  async #ask({ agent, execution }, key, label, reason) {
+    const question = {
+      header: "Outside the sandbox",
+      question: `Allow the tools of ${label}? They can read and write anything that you can.`,
+      detail: codeBlock(reason),
+      options: [SESSION, ALWAYS, DENY].map((label2) => ({ label: label2 }))
+    };
+    const answer = await askUser(agent, question, execution.signal);
+    if (answer.kind !== "answered") return answer.kind === "nobody" ? void 0 : false;
+    const allowed = answer.text === SESSION || answer.text === ALWAYS;
+    this.#sessions.get(agent.id)?.answers.set(key, allowed);
+    if (answer.text === ALWAYS) await this.#store.update(FILE5, remembered, (keys = []) => [...keys, key]);
+    return allowed;
+  }
+};
+
+// src/plugin.ts
+var AFTER_BOOT_MS = 3e3;
+var say = (line) => console.error(`pi-agent: ${line}`);
+async function start(ctx, raw) {
+  const { config, problem } = readConfig(raw);
+  if (problem) say(problem);
+  const port = await openPort(ctx, inboxProjection);
+  const home = resolveDshHome();
+  const store = new Store(
+    config.piSessionDir ? resolve6(home, expandHomePath2(config.piSessionDir)) : join7(home, "pi-sessions")
+  );
+  const pool = new Pool({
+    store,
+    bundleDir: dirname4(fileURLToPath3(import.meta.url)),
+    piPath: config.piPath || void 0,
+    profile: ctx.get("profileContext")?.name,
+    debug: config.debug ? say : void 0
+  });
+  const runtime = {
+    ctx,
+    config,
+    problem,
+    port,
+    pool,
+    store,
+    catalog: new Catalog(pool, store),
+    media: attachmentMedia(ctx),
+    consent: new Consent(store, config.trustedTools),
+    trust: new ProjectTrust(store)
+  };
+  const factory = new Factory(runtime);
+  ctx.effect(() => async () => {
+    await factory.dispose();
+    await pool.dispose();
+    port.dispose();
+  });
+  if (!problem) pool.park().catch((error) => say(messageOf(error)));
+  for (const name of ["provider", "model"]) {
+    ctx.systemPrompt.variable(name, ({ modelSelection, agent }) => (modelSelection ?? agent?.options)?.[name]);
+  }
+  await offerModels(runtime, factory);
+  later(ctx, () => store.sweep(async (id2) => Boolean(await ctx.get("sessionPersistence")?.stat(id2))));
+  ctx.effect(() => ctx.agents.setFactory({ createAgent: factory.createAgent, resume: factory.resume }));
+}
+async function offerModels({ ctx, config, problem, catalog, media, pool, store }, { agents }) {
+  new PiAdapter({
+    catalog,
+    media,
+    listed: ({ provider, id: id2 }) => config.catalog || config.model === `${provider}/${id2}`,
+    async complete(request, { sessionId = "", signal }) {
+      const ask = async (pi2) => reply.parse(await pi2.peer.call("complete", request, signal));
+      const link = agents.get(sessionIdOf(sessionId))?.link;
+      const pi = link?.live?.pi;
+      return pi ? link.inUse(() => ask(pi)) : errand(pool, store, ask);
+    }
+  }).register(ctx);
+  guardSideRequests(ctx, config, (id2) => agents.get(id2)?.link.exposure);
+  await overlayDefaultModel(ctx, store, config.model);
+  const restored = await catalog.restore();
+  if (problem || ctx.get("profileContext")?.name === "headless") return;
+  if (restored) later(ctx, () => catalog.refresh());
+  else void catalog.refresh();
+}
+function later(ctx, chore) {
+  ctx.effect(() => {
+    const timer = setTimeout(() => chore().catch(() => {
+    }), AFTER_BOOT_MS).unref();
+    return () => clearTimeout(timer);
+  });
+}
+export {
+  start
+};

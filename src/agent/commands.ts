@@ -1,0 +1,182 @@
+import { createMessage } from '@deepseek-ai/dsh-llm'
+import type { Command, CommandResult } from '../dsh/types.ts'
+import { Menu } from '../extensions/menu.ts'
+import { statusText } from '../extensions/status.ts'
+import type { Route } from '../models/router.ts'
+import type { PiCommand } from '../pi/rpc.ts'
+import { commandLine } from '../pi/shell-quote.ts'
+import { messageOf } from '../protocol/errors.ts'
+import { buildSessionFile } from '../translate/session-file.ts'
+import { orAbort } from './abort.ts'
+import type { PiAgent } from './agent.ts'
+import { historyOf } from './history.ts'
+import { directoryOf, type Live } from './link.ts'
+import { assemble, routeFor } from './steps.ts'
+
+const BUSY = 'Wait for the reply to finish, or stop it, and try again.'
+
+/** An agent's `/` commands: `/compact`, `/pi`, and all that pi's extensions, templates and skills add. */
+export class Commands {
+  readonly #agent: PiAgent
+  readonly #menu: Menu
+  #fromSession = false
+
+  constructor(agent: PiAgent) {
+    this.#agent = agent
+    this.#menu = new Menu(agent, (command, line, signal) => reporting(this.#runPi(command, line, signal)))
+  }
+
+  /** Called after the preset has added its own, so that clashes are known. */
+  register(): void {
+    const { ctx, runtime } = this.#agent
+    const add = (name: string, description: string, hint: string, run: Command['handler']) =>
+      this.#menu.add({ name, description, input: { hint }, handler: (call) => reporting(run(call)) })
+    add(
+      'compact',
+      'Summarise older messages to free context',
+      'instructions, if any',
+      ({ commandId, rawInput, signal }) => this.#compact(commandId, rawInput.trim(), signal),
+    )
+    add(
+      'pi',
+      'Show what pi is running, reload it, or export the session',
+      'reload | export',
+      ({ rawInput, signal }) => {
+        const word = rawInput.trim().toLowerCase()
+        if (word === 'reload') return this.#reload(signal)
+        if (word === 'export') return this.#export(signal)
+        return word
+          ? Promise.reject(new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`))
+          : this.#status(signal)
+      },
+    )
+    const showGlobal = (): void => {
+      if (!this.#fromSession) this.#show(runtime.catalog.listing.commands)
+    }
+    showGlobal()
+    ctx.effect(() => runtime.catalog.onChange(showGlobal))
+  }
+
+  /** The session's own pi also knows the project's commands. */
+  async refresh({ pi }: Live): Promise<void> {
+    const { commands } = await pi.rpc.query('get_commands')
+    this.#fromSession = true
+    this.#show(commands)
+  }
+
+  #show(commands: PiCommand[]): void {
+    // pi's llama.cpp manager is a terminal screen.
+    this.#menu.show(commands.filter(({ sourceInfo }) => sourceInfo.path !== 'builtin:llama.cpp'))
+  }
+
+  async #route(signal: AbortSignal): Promise<Route> {
+    const agent = this.#agent
+    if (agent.status === 'running' && agent.router.last) return agent.router.last
+    const { selection } = await assemble(agent, signal)
+    return routeFor(agent, { turn: agent.runtime.port.lastTurn(agent.session), step: 0, signal }, selection)
+  }
+
+  async #runPi({ source }: PiCommand, line: string, cancelled: AbortSignal): Promise<CommandResult> {
+    const agent = this.#agent
+    if (source !== 'extension') {
+      // A template or a skill is a prompt, which pi expands.
+      agent.followup(createMessage({ role: 'user', content: [{ type: 'text', text: line }], source: { kind: 'user' } }))
+      return { kind: 'success' }
+    }
+    const signal = AbortSignal.any([cancelled, agent.interruption])
+    cancelled.addEventListener('abort', agent.interrupt)
+    try {
+      await agent.link.inUse(async () => {
+        const { pi } = await agent.link.ensure(signal, agent.status === 'running')
+        await orAbort(pi.watched(pi.peer.call('command', { route: (await this.#route(signal)).pi, line })), signal)
+      })
+      return { kind: 'success' }
+    } finally {
+      cancelled.removeEventListener('abort', agent.interrupt)
+    }
+  }
+
+  /** Runs `work` while no turn can start. */
+  #alone(cancelled: AbortSignal, work: (signal: AbortSignal) => Promise<CommandResult>): Promise<CommandResult> {
+    const agent = this.#agent
+    if (agent.busy) return Promise.reject(new Error(BUSY))
+    return agent.runMaintenance((stopped) => agent.link.inUse(() => work(AbortSignal.any([stopped, cancelled]))))
+  }
+
+  #compact(commandId: string, instructions: string, cancelled: AbortSignal): Promise<CommandResult> {
+    const { link, compactions } = this.#agent
+    return this.#alone(cancelled, async (signal) => {
+      const { pi } = await link.ensure(signal)
+      const { pi: route } = await this.#route(signal)
+      compactions.commandId = commandId
+      compactions.summarySeq = undefined
+      try {
+        await pi.stoppable(pi.peer.call('compact', { route, instructions }), signal)
+        return { kind: 'success', text: 'Compacted the conversation.', sourceEventSeq: compactions.summarySeq }
+      } finally {
+        compactions.abandon()
+        compactions.commandId = undefined
+      }
+    })
+  }
+
+  #reload(cancelled: AbortSignal): Promise<CommandResult> {
+    const agent = this.#agent
+    const { pool, catalog, trust } = agent.runtime
+    return this.#alone(cancelled, async (signal) => {
+      await Promise.all([agent.link.end(), pool.reset(), trust.forgetRefusal(await directoryOf(agent, signal))])
+      await catalog.refresh()
+      const live = await agent.link.ensure(signal)
+      await this.refresh(live)
+      return {
+        kind: 'success',
+        text: `Reloaded pi: ${live.extensions.length} extension(s), ${catalog.listing.models.length} model(s).`,
+      }
+    })
+  }
+
+  async #export(signal: AbortSignal): Promise<CommandResult> {
+    const agent = this.#agent
+    const { store, media, pool } = agent.runtime
+    const cwd = await directoryOf(agent, signal)
+    // DSH's tools do not exist in the terminal, so pi starts from its own.
+    const history = { ...historyOf(agent.session, cwd, (await agent.link.sideFile.read()) ?? []), tools: undefined }
+    const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`
+    const file = await store.write('exports', name, await buildSessionFile(history, media))
+    const { command, args } = await pool.install()
+    return {
+      kind: 'success',
+      text: `Exported. To continue in a terminal, run:\n${commandLine([command, ...args, '--session', file])}`,
+    }
+  }
+
+  async #status(signal: AbortSignal): Promise<CommandResult> {
+    const agent = this.#agent
+    const { ctx, pool, catalog, problem } = agent.runtime
+    const { live } = agent.link
+    const boot = await ctx.loader.import('@deepseek-ai/dsh-app-boot').catch(() => undefined)
+    const route = await this.#route(signal).then(
+      ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? 'DSH' : 'pi'}`,
+      messageOf,
+    )
+    const text = statusText({
+      dsh: (boot?.getDshRuntimeVersion as (() => string) | undefined)?.() ?? 'of an unknown version',
+      install: await pool.install().catch(messageOf),
+      route,
+      running: live && {
+        extensions: live.extensions,
+        usage: (await live.pi.rpc.query('get_session_stats')).contextUsage,
+      },
+      skipped: [
+        problem,
+        agent.listener.verdict?.skipped,
+        catalog.problem && "pi's model list could not be read.",
+      ].filter((each): each is string => Boolean(each)),
+    })
+    return { kind: 'success', text }
+  }
+}
+
+function reporting(result: Promise<CommandResult>): Promise<CommandResult> {
+  return result.catch((error) => ({ kind: 'error', text: error instanceof Error ? error.message : 'Stopped.' }))
+}

@@ -1,0 +1,233 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { errorChain, LlmError } from '@deepseek-ai/dsh-llm'
+import { TurnLog } from '../dsh/log/turn.ts'
+import type { CancelCause, TurnEnd } from '../dsh/types.ts'
+import { requestSessionId } from '../models/privacy.ts'
+import type { Route } from '../models/router.ts'
+import type { RunOutcome, StepPlan } from '../protocol/companion-api.ts'
+import type { Entry, ModelRequest, RunApi } from '../protocol/host-api.ts'
+import type { Handlers } from '../protocol/peer.ts'
+import { failureOf } from '../translate/errors.ts'
+import { applyRewrite, type ContextItem } from '../translate/rewrite.ts'
+import { orAbort } from './abort.ts'
+import type { PiAgent } from './agent.ts'
+import type { Live } from './link.ts'
+import { Recorder } from './recorder.ts'
+import { type Admitted, admit, Blocked, plan, routeFor } from './steps.ts'
+
+/** How long tools and streams have to notice that the turn has ended. */
+const DRAIN_MS = 600
+
+/**
+ * One DSH turn. The host opens a step and hands it to pi. pi runs until it is idle, and calls back
+ * for each further step, each request and each tool call. Input that is left then starts another run.
+ */
+export class Turn {
+  readonly #agent: PiAgent
+  readonly #log: TurnLog
+  readonly #recorder: Recorder
+  readonly #stop: AbortSignal
+  /** Aborts, with the error, when the turn cannot go on. */
+  readonly #failed = new AbortController()
+  readonly #signal: AbortSignal
+  readonly #serving = new Set<Promise<unknown>>()
+  #step: { admitted: Admitted; route: Route; cwd: string; live: Live } | undefined
+  #cutOff = false
+
+  constructor(agent: PiAgent, stop: AbortSignal) {
+    this.#agent = agent
+    this.#stop = stop
+    this.#signal = AbortSignal.any([stop, this.#failed.signal])
+    this.#recorder = new Recorder(agent)
+    this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames)
+  }
+
+  /** `forPi`: the turn is for work that pi began by itself, and takes no prompt from the queue. */
+  async run(forPi: boolean): Promise<TurnEnd> {
+    const agent = this.#agent
+    let end: TurnEnd = { kind: 'completed' }
+    try {
+      await agent.link.inUse(() => this.#steps(forPi))
+      if (this.#cutOff) end = { kind: 'max-tokens' }
+    } catch (error) {
+      this.#failed.abort(error)
+      end = this.#endOf(this.#failed.signal.reason)
+    }
+    if (this.#serving.size > 0)
+      await Promise.race([Promise.allSettled(this.#serving), delay(DRAIN_MS, 0, { ref: false })])
+    this.#failed.abort(new Error('The turn is over.'))
+    await agent.calls.endStep()
+    agent.compactions.abandon()
+    this.#log.settle(end)
+    this.#recorder.logUndelivered(this.#log)
+    this.#log.close(end)
+    return end
+  }
+
+  async #steps(forPi: boolean): Promise<void> {
+    const agent = this.#agent
+    const signal = this.#signal
+    // pi starts while DSH's plugins prepare the step. Its failure is met where it is awaited.
+    const starting = agent.link.ensure(signal, forPi)
+    starting.catch(() => {})
+    for (let first = true; first || agent.inbox.nextStep.length > 0; first = false) {
+      const adopting = first && forPi
+      const admitted = await orAbort(admit(agent, this.#log, this.#recorder, first && !forPi, signal), signal)
+      if (admitted.messages.length === 0 && !adopting) return
+      const start = !adopting || admitted.messages.some(({ source }) => source.kind === 'user')
+      await this.#runPi(await this.#open(admitted, await starting), start)
+      await this.#closeStep()
+      if (agent.inbox.nextStep.length === 0) {
+        await orAbort(agent.events.serial('agent/turn-stopping', { turn: this.#log.turn, signal }), signal)
+      }
+    }
+  }
+
+  async #open(admitted: Admitted, live: Live): Promise<StepPlan> {
+    const agent = this.#agent
+    this.#log.openStep()
+    const route = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal)
+    await agent.listener.record()
+    const next = await plan(agent, admitted, route, this.#recorder, live)
+    this.#step = { admitted, route, cwd: next.cwd, live }
+    return next
+  }
+
+  async #closeStep(): Promise<void> {
+    this.#log.closeStep()
+    await this.#agent.calls.endStep()
+  }
+
+  async #runPi(plan: StepPlan, start: boolean): Promise<void> {
+    const { live } = this.#current
+    const { pi } = live
+    this.#signal.throwIfAborted()
+    this.#agent.attendPi()
+    this.#agent.requests.failure = undefined
+    live.runs++
+    this.#check(await pi.stoppable(pi.peer.call('run', { plan, start }), this.#signal))
+  }
+
+  #check({ error, aborted }: RunOutcome): void {
+    this.#signal.throwIfAborted()
+    if (aborted) throw new StoppedByExtension()
+    if (error === undefined) return
+    const known = this.#agent.requests.failure
+    // An error that no request explains came from pi itself, whose state is then in doubt.
+    if (!known && !this.#log.step.attempt) this.#current.live.mirror.drift()
+    const failure = known ?? failureOf(error)
+    const message = [failure.message, this.#agent.compactions.problem].filter(Boolean).join('\n')
+    throw new LlmError(message, failure.code, failure)
+  }
+
+  #endOf(error: unknown): TurnEnd {
+    if (this.#stop.aborted) {
+      // `fetch` adds a stack to an abort reason, which the log would refuse.
+      const cause: CancelCause = this.#stop.reason
+      return {
+        kind: 'aborted',
+        reason: cause.kind === 'hook' ? { kind: 'hook', reason: cause.reason } : { kind: cause.kind },
+      }
+    }
+    if (error instanceof Blocked) return { kind: 'blocked' }
+    if (error instanceof StoppedByExtension)
+      return { kind: 'aborted', reason: { kind: 'hook', reason: 'A pi extension stopped the run.' } }
+    this.#agent.events.emit('agent/error', { turn: this.#log.turn, step: this.#log.steps, error })
+    return {
+      kind: 'error',
+      error: error instanceof LlmError ? error.failure : { message: errorChain(error), code: 'PI_ERROR' },
+    }
+  }
+
+  get #current() {
+    if (!this.#step) throw new Error('pi spoke before its first step.')
+    return this.#step
+  }
+
+  get inStep(): boolean {
+    return this.#log.inStep
+  }
+
+  get number(): number {
+    return this.#log.turn
+  }
+
+  async record(entry: Extract<Entry, { kind: 'delivered' | 'message' | 'edit' }>, live: Live): Promise<void> {
+    if (entry.kind === 'message' && entry.message.role === 'assistant')
+      this.#cutOff = entry.message.stopReason === 'length'
+    await this.#recorder.record(entry, this.#log.step, live)
+  }
+
+  readonly handlers: Handlers<RunApi> = {
+    step: () =>
+      this.#serve(async () => {
+        const { live } = this.#current
+        await this.#closeStep()
+        return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live)
+      }),
+    request: (request, cancelled) => this.#serve((signal) => this.#request(request, signal), cancelled),
+    deltas: (deltas) => {
+      for (const delta of deltas) this.#log.step.attempt?.push(delta)
+    },
+    failed: ({ message, overflow }) =>
+      this.#serve((signal) =>
+        this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message, overflow), signal),
+      ),
+    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
+    tool: (request, cancelled) =>
+      this.#serve((signal) => {
+        const { live, cwd } = this.#current
+        this.#agent.hostTools.noteCall(request.name, request.arguments)
+        return this.#agent.calls.run(request, { step: this.#log.step, process: live.pi, cwd }, signal)
+      }, cancelled),
+    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
+    write: (request) => this.#agent.calls.write(request),
+  }
+
+  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
+  #serve<T>(work: (signal: AbortSignal) => Promise<T>, cancelled?: AbortSignal): Promise<T> {
+    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal
+    const served = (async () => {
+      this.#signal.throwIfAborted()
+      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal))
+    })()
+    this.#serving.add(served)
+    return served
+      .catch((error) => {
+        if (!cancelled?.aborted) this.#failed.abort(error)
+        throw error
+      })
+      .finally(() => this.#serving.delete(served))
+  }
+
+  async #request({ entries, prompt, tools, selection, rewrite }: ModelRequest, signal: AbortSignal) {
+    const { requests, router, link, runtime, id } = this.#agent
+    const current = this.#current
+    const { live, admitted } = current
+    const { step } = this.#log
+    live.prompt = prompt ?? live.prompt
+    live.tools = tools ?? live.tools
+    if (selection) current.route = await router.reroute(selection, signal)
+    const { route } = current
+    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route.facts))
+    // The prompt goes ahead of the input, but a compaction among the entries may take it away again.
+    logPrompt()
+    await this.#agent.listener.record(entries)
+    logPrompt()
+    if (rewrite) link.exposure.rewritten = true
+    const seqOf = (entryId: string) => live.mirror.seqOf(entryId)
+    const { startsSeries } = admitted
+    admitted.startsSeries = false
+    return requests.send({
+      step,
+      route,
+      tools: live.tools,
+      startsSeries,
+      sessionId: requestSessionId(id, link.exposure),
+      rewrite: rewrite && ((context: readonly ContextItem[]) => applyRewrite(context, rewrite, seqOf, runtime.media)),
+      signal,
+    })
+  }
+}
+
+class StoppedByExtension extends Error {}

@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import type { Agent } from '../dsh/context.ts'
+import { askUser, codeBlock } from '../dsh/questions.ts'
+import type { Store } from '../pi/store.ts'
+import { messageOf } from '../protocol/errors.ts'
+import { fingerprintProject } from './project-hash.ts'
+
+const FILE = 'trusted-projects.json'
+const decisions = z.record(z.string(), z.object({ hash: z.string(), trusted: z.boolean() }))
+type Decision = z.infer<typeof decisions>[string]
+
+/** Marks a folder that was first seen with no `.pi` code, so that code written later is not taken for the user's. */
+const NOTHING: Decision = { hash: '', trusted: false }
+const [TRUST, SKIP] = ['Trust and load', 'Do not load']
+
+export interface Verdict {
+  trusted: boolean
+  /** Why the project's files are left out. */
+  skipped?: string
+  /** What was agreed to, apart from the packages that pi installs afterwards. */
+  sourceHash?: string
+}
+
+/** A project's `.pi` code runs outside the sandbox, and the model can write it. Consent is tied to its hash. */
+export class ProjectTrust {
+  readonly #store: Store
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  /** `saved` is pi's own decision, which counts for the first content seen. */
+  async decide(agent: Agent, cwd: string, saved: boolean | null, signal: AbortSignal): Promise<Verdict> {
+    const skip = (why: string): Verdict => ({
+      trusted: false,
+      skipped: `The project's .pi files were not loaded: ${why}`,
+    })
+    const project = await fingerprintProject(cwd).catch((error) => messageOf(error))
+    if (typeof project === 'string') return skip(project)
+    if (!project) return { trusted: true }
+    const { hash, sourceHash, files } = project
+    const known = (await this.#store.read(FILE, decisions))?.[cwd]
+    let trusted = known ? (known.hash === hash ? known.trusted : null) : saved
+    if (trusted === null) {
+      const question = {
+        header: 'Project trust',
+        question: `Load this project's ${known?.hash ? 'changed ' : ''}pi files? They run outside the sandbox, with all your rights.`,
+        detail: codeBlock([cwd, ...files].join('\n  ')),
+        options: [{ label: TRUST }, { label: SKIP }],
+      }
+      const answer = await askUser(agent, question, signal)
+      if (answer.kind === 'nobody')
+        return skip('they need your consent, and nobody can be asked here. Give it once in the web chat.')
+      if (answer.kind !== 'answered') return skip('the question was skipped. Run /pi reload to be asked again.')
+      trusted = answer.text === TRUST
+      // The files may have been changed while the question was open.
+      if (trusted && (await fingerprintProject(cwd))?.hash !== hash) return this.decide(agent, cwd, null, signal)
+    }
+    if (known?.hash !== hash) await this.#save(cwd, { hash, trusted })
+    return trusted ? { trusted, sourceHash } : skip('they are not trusted. Run /pi reload to be asked again.')
+  }
+
+  /** Called once pi has started, and before the model can write anything. */
+  async started(cwd: string, verdict: Verdict | undefined): Promise<void> {
+    const known = (await this.#store.read(FILE, decisions))?.[cwd]
+    if (!known && !verdict?.skipped) return this.#save(cwd, NOTHING)
+    if (!verdict?.sourceHash) return
+    // pi has now installed the packages that the trusted settings name.
+    const project = await fingerprintProject(cwd)
+    if (project?.sourceHash === verdict.sourceHash && project.hash !== known?.hash)
+      await this.#save(cwd, { hash: project.hash, trusted: true })
+  }
+
+  async forgetRefusal(cwd: string): Promise<void> {
+    if ((await this.#store.read(FILE, decisions))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING)
+  }
+
+  #save(cwd: string, decision: Decision): Promise<void> {
+    return this.#store.update(FILE, decisions, (all) => ({ ...all, [cwd]: decision }))
+  }
+}

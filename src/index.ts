@@ -1,0 +1,15 @@
+/** The plugin's entry. It imports nothing that can fail, so that DSH always ends up with a loop. */
+import type { Context } from './dsh/context.ts'
+import { mountBuiltInLoop } from './dsh/fallback.ts'
+
+export const name = 'pi-agent'
+export const inject = ['loader', 'agents', 'sessions', 'llm', 'tools', 'systemPrompt', 'sessionProjections']
+
+export async function apply(ctx: Context, config: unknown): Promise<void> {
+  try {
+    const { start } = await import('./plugin.ts')
+    await start(ctx, config)
+  } catch (error) {
+    await mountBuiltInLoop(ctx, error)
+  }
+}

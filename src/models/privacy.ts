@@ -1,0 +1,44 @@
+import type { Config } from '../config.ts'
+import type { Context } from '../dsh/context.ts'
+import type { Chunk, LlmRequest } from '../dsh/types.ts'
+import { standIn } from './router.ts'
+
+export interface Exposure {
+  /** The user's extensions have run in this session, so its log may hold what they keep from the model. */
+  extended: boolean
+  /** They have changed what the model sees of a message. */
+  rewritten: boolean
+}
+
+const WITHHELD = ':private'
+
+/** DeepSeek's route attaches the log of the session that a request names. This id names none, and is as stable. */
+export function requestSessionId(id: string, { extended }: Exposure): string {
+  return extended ? id + WITHHELD : id
+}
+
+export const sessionIdOf = (requestId: string): string => requestId.replace(WITHHELD, '')
+
+/** Applies the session's route mapping and privacy to the requests that DSH makes beside the loop, such as titles. */
+export function guardSideRequests(
+  ctx: Context,
+  config: Config,
+  exposureOf: (id: string) => Exposure | undefined,
+): void {
+  ctx.on('llm/stream', (request: LlmRequest, next: () => AsyncIterable<Chunk>) => {
+    const exposure = request.sessionId === undefined ? undefined : exposureOf(request.sessionId)
+    if (!exposure || !request.sessionId) return next()
+    if (request.purpose === 'session-title' && exposure.extended && exposure.rewritten) return withheld()
+    const target = standIn(config, request)
+    if (!target && !exposure.extended) return next()
+    const { reasoningEffort: _unsupported, ...plain } = request
+    const sessionId = requestSessionId(request.sessionId, exposure)
+    return ctx.llm.stream({ ...(target ? { ...plain, ...target } : request), sessionId })
+  })
+}
+
+/** A title is made from the prompt as typed. Without one, DSH shows the prompt's first words. */
+async function* withheld(): AsyncIterable<Chunk> {
+  const failure = { code: 'WITHHELD', message: 'An extension rewrote the prompt, so it is not sent for a title.' }
+  yield { type: 'finish', reason: { kind: 'error', failure } }
+}
