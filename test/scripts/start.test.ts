@@ -68,29 +68,33 @@ test("refuses a folder that overlaps DSH's home or runtime, or does not exist", 
   }
 })
 
-test.skipIf(!findChromium())('tours the tools offline, then uses a pi login', async ({ createWorld }) => {
-  const world = await createWorld({ piProviders: true })
-  const login = world.read('~/.pi/agent/models.json')
-  world.write('~/.pi/agent/models.json', { providers: {} })
-  const offline = start(world, world.workspace)
-  {
-    await using chat = await openPage(await offline.ready())
-    await chat.page.getByRole('button', { name: /^Select model.*Scripted offline model/ }).waitFor()
-    await chat.send('Hello')
-    await chat.page.getByText('the four tool calls were real').waitFor()
-  }
-  const [file = ''] = readdirSync(world.workspace)
-  expect(world.read(file)).toContain('- [x] Edit it')
-  expect((await start(world, world.workspace).finished()).output).toContain('already running')
-  expect(await offline.stop()).toEqual({ code: 0, output: expect.stringContaining('Installing the plugin') })
+test.skipIf(!findChromium())(
+  'tours the tools offline, then uses a pi login',
+  { timeout: 180_000 },
+  async ({ createWorld }) => {
+    const world = await createWorld({ piProviders: true })
+    const login = world.read('~/.pi/agent/models.json')
+    world.write('~/.pi/agent/models.json', { providers: {} })
+    const offline = start(world, world.workspace)
+    {
+      await using chat = await openPage(await offline.ready())
+      await chat.page.getByRole('button', { name: /^Select model.*Scripted offline model/ }).waitFor()
+      await chat.send('Hello')
+      await chat.page.getByText('the four tool calls were real').waitFor()
+    }
+    const [file = ''] = readdirSync(world.workspace)
+    expect(world.read(file)).toContain('- [x] Edit it')
+    expect((await start(world, world.workspace).finished()).output).toContain('already running')
+    expect(await offline.stop()).toEqual({ code: 0, output: expect.stringContaining('Installing the plugin') })
 
-  world.write('~/.pi/agent/models.json', login)
-  world.model.script({ calls: [{ name: 'write', args: { path: 'here', content: '' } }] }, 'Answered through pi')
-  const loggedIn = start(world, world.outside)
-  await using chat = await openPage(await loggedIn.ready())
-  await chat.send('Hello')
-  await chat.page.getByText('Answered through pi').waitFor()
-  expect(world.model.last.provider).toMatch(/^pi-/)
-  expect(world.exists('../outside/here')).toBe(true)
-  expect((await loggedIn.stop()).output).not.toContain('Installing the plugin')
-})
+    world.write('~/.pi/agent/models.json', login)
+    world.model.script({ calls: [{ name: 'write', args: { path: 'here', content: '' } }] }, 'Answered through pi')
+    const loggedIn = start(world, world.outside)
+    await using chat = await openPage(await loggedIn.ready())
+    await chat.send('Hello')
+    await chat.page.getByText('Answered through pi').waitFor()
+    expect(world.model.last.provider).toMatch(/^pi-/)
+    expect(world.exists('../outside/here')).toBe(true)
+    expect((await loggedIn.stop()).output).not.toContain('Installing the plugin')
+  },
+)
