@@ -6,7 +6,7 @@ import type { Briefing } from '../protocol/companion-api.ts'
 export class Briefer {
   briefing: Briefing | undefined
 
-  constructor(pi: ExtensionAPI) {
+  constructor(pi: ExtensionAPI, _session?: unknown) {
     pi.on('before_agent_start', ({ systemPromptOptions: options }) => {
       if (!this.briefing) return
       const { instructionFiles, skills, extraSkills } = this.briefing

@@ -61,9 +61,10 @@ export class Gate {
     return concluded
   }
 
-  async invoke(id: string, signal: AbortSignal): Promise<ToolOutput> {
+  async invoke(id: string, signal: AbortSignal, cwd?: string): Promise<ToolOutput> {
     const call = this.#calls.get(id)
     if (!call) throw new Error(`pi has no open call ${id}`)
+    call.cwd = cwd ?? call.cwd
     const failed = (error: unknown): Result => ({
       content: [{ type: 'text', text: messageOf(error) }],
       details: undefined,

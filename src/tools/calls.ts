@@ -57,7 +57,9 @@ export class ToolCalls {
     signal: AbortSignal,
   ): Promise<ReturnType<RunApi['tool']>> {
     const { agent, port, media, addContext } = this.#parts
-    const { step, process, cwd } = site
+    const { step, process } = site
+    // An earlier call of this step may have changed it.
+    const cwd = agent.ctx.get('workingDirectory')?.get(agent.session) ?? site.cwd
     const { id, name, arguments: args, owner } = request
     const shaped = owner.kind === 'host' ? { name, arguments: args } : callToDsh({ name, arguments: args })
     const parent = request.parent === undefined ? undefined : this.#running(request.parent).execution
@@ -128,7 +130,8 @@ export class ToolCalls {
     }
     entry.running = call
     try {
-      const output = await process.peer.call('invoke', { id: request.id }, execution.signal)
+      const where = { id: request.id, cwd }
+      const output = await process.peer.call('invoke', where, execution.signal)
       return { content: await contentToDsh(pi.content.parse(output.content), media), isError: output.isError }
     } finally {
       entry.running = undefined
