@@ -13,7 +13,7 @@ import { dirname } from "node:path";
 import { createSyntheticSourceInfo } from "@earendil-works/pi-coding-agent";
 var Briefer = class {
   briefing;
-  constructor(pi) {
+  constructor(pi, _session) {
     pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
       if (!this.briefing) return;
       const { instructionFiles, skills, extraSkills } = this.briefing;
@@ -290,9 +290,10 @@ var Gate = class {
     this.#concluded = false;
     return concluded;
   }
-  async invoke(id, signal) {
+  async invoke(id, signal, cwd) {
     const call = this.#calls.get(id);
     if (!call) throw new Error(`pi has no open call ${id}`);
+    call.cwd = cwd ?? call.cwd;
     const failed = (error) => ({
       content: [{ type: "text", text: messageOf(error) }],
       details: void 0,

@@ -1901,7 +1901,8 @@ var ToolCalls = class {
   }
   async run(request, site, signal) {
     const { agent, port, media, addContext } = this.#parts;
-    const { step, process: process2, cwd } = site;
+    const { step, process: process2 } = site;
+    const cwd = agent.ctx.get("workingDirectory")?.get(agent.session) ?? site.cwd;
     const { id: id2, name, arguments: args, owner } = request;
     const shaped = owner.kind === "host" ? { name, arguments: args } : callToDsh({ name, arguments: args });
     const parent = request.parent === void 0 ? void 0 : this.#running(request.parent).execution;
@@ -1965,7 +1966,8 @@ var ToolCalls = class {
     }
     entry2.running = call;
     try {
-      const output = await process2.peer.call("invoke", { id: request.id }, execution.signal);
+      const where = { id: request.id, cwd };
+      const output = await process2.peer.call("invoke", where, execution.signal);
       return { content: await contentToDsh(content.parse(output.content), media), isError: output.isError };
     } finally {
       entry2.running = void 0;
@@ -2160,6 +2162,10 @@ function withoutUnanswered(history) {
     ({ event, message: message2 }) => message2.role !== "user" || event.surfaceOp !== "append"
   );
   return { ...history, nodes: history.nodes.slice(0, last + 1) };
+}
+function usedTools({ nodes }) {
+  const calls = nodes.flatMap(({ message: message2 }) => message2.content.filter((block) => block.type === "tool-call"));
+  return [...new Set(calls.map(({ name }) => name))];
 }
 function shadowedState(session, nodes) {
   if (!nodes[0]?.message.source.pi) return [];
@@ -2548,6 +2554,8 @@ var Mirror = class {
 var Link = class {
   exposure = { extended: false, rewritten: false };
   sideFile;
+  /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
+  fatal = /* @__PURE__ */ new Set();
   #runtime;
   #agent;
   #hooks;
@@ -2611,7 +2619,7 @@ var Link = class {
     if (live) await discard(live.file);
   }
   async #start(cwd, signal) {
-    const { pool, store, media } = this.#runtime;
+    const { pool, store, media, config } = this.#runtime;
     const state = await this.sideFile.read();
     signal.throwIfAborted();
     const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []));
@@ -2621,7 +2629,8 @@ var Link = class {
     let pi;
     try {
       pi = await pool.start({ cwd, args: ["--session", file] }, this.#hooks.handlers(cwd));
-      const live = { pi, mirror, cwd, file, extensions: [], runs: 0, prompt: "", tools: [], hostTools: "" };
+      const used = config.requestHeader ? [] : usedTools(history);
+      const live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: "", tools: [], hostTools: "" };
       this.#live = live;
       const { entries, extensions } = await orAbort(pi.ready, signal);
       if (entries < lines.length - 1)
@@ -2695,7 +2704,9 @@ async function plan(agent, step, route2, recorder, live) {
   const sources = agent.briefer.sources(messages);
   const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal);
   const deliveries = await recorder.deliveries(messages, live);
+  for (const delivery of deliveries.past) delivery.typed &&= !agent.link.fatal.has(delivery.ref);
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
+  loadout.load = [.../* @__PURE__ */ new Set([...loadout.load, ...live.used])];
   position.signal.throwIfAborted();
   const json = JSON.stringify(tools);
   const changed = json !== live.hostTools;
@@ -3342,7 +3353,12 @@ var Turn = class {
     this.#agent.attendPi();
     this.#agent.requests.failure = void 0;
     live.runs++;
-    this.#check(await pi.stoppable(pi.peer.call("run", { plan: plan2, start: start2 }), this.#signal));
+    try {
+      this.#check(await pi.stoppable(pi.peer.call("run", { plan: plan2, start: start2 }), this.#signal));
+    } catch (error) {
+      if (error instanceof PiError) for (const { ref } of [...plan2.past, ...plan2.input]) this.#agent.link.fatal.add(ref);
+      throw error;
+    }
   }
   #check({ error, aborted }) {
     this.#signal.throwIfAborted();

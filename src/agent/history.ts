@@ -29,6 +29,11 @@ export function withoutUnanswered(history: History): History {
   return { ...history, nodes: history.nodes.slice(0, last + 1) }
 }
 
+export function usedTools({ nodes }: History): string[] {
+  const calls = nodes.flatMap(({ message }) => message.content.filter((block) => block.type === 'tool-call'))
+  return [...new Set(calls.map(({ name }) => name))]
+}
+
 /** Extensions find their state again by searching the whole session for their own results and messages. */
 function shadowedState(session: Session, nodes: SurfaceNode[]): SurfaceNode[] {
   if (!nodes[0]?.message.source.pi) return []

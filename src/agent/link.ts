@@ -9,7 +9,7 @@ import type { Ready } from '../protocol/host-api.ts'
 import type { ToolSchema } from '../protocol/messages.ts'
 import { buildSessionFile, type StateRecord } from '../translate/session-file.ts'
 import { orAbort } from './abort.ts'
-import { historyOf, withoutUnanswered } from './history.ts'
+import { historyOf, usedTools, withoutUnanswered } from './history.ts'
 import { Mirror } from './mirror.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -27,6 +27,8 @@ export interface Live {
   tools: ToolSchema[]
   /** DSH's tools as it last got them, in JSON. */
   hostTools: string
+  /** The tools to load again because the model has used them, where no header says which were loaded. */
+  used: string[]
 }
 
 interface LinkHooks {
@@ -38,6 +40,8 @@ interface LinkHooks {
 export class Link {
   readonly exposure: Exposure = { extended: false, rewritten: false }
   readonly sideFile: SideFile
+  /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
+  readonly fatal = new Set<string>()
   readonly #runtime: Runtime
   readonly #agent: Agent
   readonly #hooks: LinkHooks
@@ -109,7 +113,7 @@ export class Link {
   }
 
   async #start(cwd: string, signal: AbortSignal): Promise<Live> {
-    const { pool, store, media } = this.#runtime
+    const { pool, store, media, config } = this.#runtime
     const state = await this.sideFile.read()
     signal.throwIfAborted()
     const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []))
@@ -119,7 +123,8 @@ export class Link {
     let pi: PiProcess | undefined
     try {
       pi = await pool.start({ cwd, args: ['--session', file] }, this.#hooks.handlers(cwd))
-      const live: Live = { pi, mirror, cwd, file, extensions: [], runs: 0, prompt: '', tools: [], hostTools: '' }
+      const used = config.requestHeader ? [] : usedTools(history)
+      const live: Live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: '', tools: [], hostTools: '' }
       this.#live = live
       const { entries, extensions } = await orAbort(pi.ready, signal)
       // pi takes a missing or damaged file for a shorter session, without a word.

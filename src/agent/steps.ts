@@ -82,7 +82,9 @@ export async function plan(
   const sources = agent.briefer.sources(messages)
   const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal)
   const deliveries = await recorder.deliveries(messages, live)
+  for (const delivery of deliveries.past) delivery.typed &&= !agent.link.fatal.has(delivery.ref)
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources)
+  loadout.load = [...new Set([...loadout.load, ...live.used])]
   position.signal.throwIfAborted()
   const json = JSON.stringify(tools)
   const changed = json !== live.hostTools

@@ -4,6 +4,7 @@ import { TurnLog } from '../dsh/log/turn.ts'
 import type { CancelCause, TurnEnd } from '../dsh/types.ts'
 import { requestSessionId } from '../models/privacy.ts'
 import type { Route } from '../models/router.ts'
+import { PiError } from '../pi/process.ts'
 import type { RunOutcome, StepPlan } from '../protocol/companion-api.ts'
 import type { Entry, ModelRequest, RunApi } from '../protocol/host-api.ts'
 import type { Handlers } from '../protocol/peer.ts'
@@ -105,7 +106,12 @@ export class Turn {
     this.#agent.attendPi()
     this.#agent.requests.failure = undefined
     live.runs++
-    this.#check(await pi.stoppable(pi.peer.call('run', { plan, start }), this.#signal))
+    try {
+      this.#check(await pi.stoppable(pi.peer.call('run', { plan, start }), this.#signal))
+    } catch (error) {
+      if (error instanceof PiError) for (const { ref } of [...plan.past, ...plan.input]) this.#agent.link.fatal.add(ref)
+      throw error
+    }
   }
 
   #check({ error, aborted }: RunOutcome): void {

@@ -1,0 +1,183 @@
+import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { expect } from 'vitest'
+import { testWith } from '../support/fixture.ts'
+import { headless } from '../support/headless.ts'
+import { stillRunning } from '../support/processes.ts'
+import { call, occurrences } from '../support/samples.ts'
+import { until } from '../support/wait.ts'
+
+/** Makes the real pi misbehave on a marker word in the prompt. */
+const saboteur = `
+import { writeSync } from 'node:fs'
+export default function (pi) {
+  pi.on('input', ({ text }) => {
+    if (text.startsWith('DIE')) {
+      writeSync(2, 'The disk is on fire\\n')
+      process.exit(7)
+    }
+    if (text === 'NOISE') writeSync(1, 'stray output\\nnull\\n{"type":"unheard_of"}\\n{"type":"agent_settled"}\\nno line break')
+    if (text === 'GARBAGE') writeSync(3, 'not a record\\n')
+    if (text === 'FORGERY') writeSync(3, '{"method":"entries","params":[{"kind":"message"}]}\\n')
+  })
+  pi.on('message_end', async ({ message }) => {
+    if (message.role !== 'assistant' || !JSON.stringify(message.content).includes('STUBBORN')) return
+    // Outlasts the Stop, and then has more to say.
+    await new Promise((resolve) => setTimeout(resolve, 2500))
+    pi.sendMessage({ customType: 'late', content: 'TOO LATE', display: true }, { triggerTurn: true })
+  })
+  pi.on('session_shutdown', async (_event, { cwd }) => {
+    await new Promise((resolve) => setTimeout(resolve, 200))
+    await pi.exec('touch', ['shut-down'], { cwd })
+  })
+}`
+
+const test = testWith({ piProviders: true, files: { '~/.pi/agent/extensions/saboteur.ts': saboteur } })
+
+/** A session in a folder of its own, so that its pi can be told from the others. */
+async function sessionIn(world, name, model) {
+  const workspace = world.path(`../${name}`)
+  mkdirSync(workspace)
+  const session = await world.host.session({ workspace, model })
+  return { session, workspace, pi: () => world.host.pi(workspace)[0] }
+}
+
+async function expectRecovery(session, model, ...remembered) {
+  model.script('Recovered')
+  expect(await session.prompt('Still there?')).toMatchObject({ reason: { kind: 'completed' }, text: 'Recovered' })
+  for (const text of remembered) expect(occurrences(model.last.text, text), text).toBe(1)
+}
+
+test.for(['chat/mock', 'pi-chat/mock'])(
+  'pi is killed while idle, streaming and in a tool, on %s',
+  async (route, { world, host, model }) => {
+    const { session, workspace, pi } = await sessionIn(world, route.split('/')[0], route)
+    const kill = async () => {
+      const victim = pi()
+      process.kill(victim.pid, 'SIGKILL')
+      await until('pi to die', () => stillRunning([victim]).length === 0)
+    }
+    const killed = { kind: 'error', error: { message: expect.stringContaining('pi was killed by SIGKILL') } }
+    await session.prompt('IDLE')
+    await kill()
+    await expectRecovery(session, model, 'IDLE')
+
+    model.script({ text: 'Half', hold: true })
+    await session.send('STREAMING')
+    await session.streamed('Half')
+    await kill()
+    expect((await session.turn()).reason).toMatchObject(killed)
+    await model.until('the request to be closed', () => model.last.closedEarly)
+
+    const sleeping = () => host.processes().some(({ command }) => command === 'sleep 4712')
+    model.script(call('bash', { command: 'echo ran >> count.txt; sleep 4712; true' }))
+    await session.send('TOOL')
+    await until('the command to start', sleeping)
+    await kill()
+    expect(await session.turn()).toMatchObject({ reason: killed, toolResults: [{ isError: true }] })
+    await until('the command to die', () => !sleeping())
+    await expectRecovery(session, model, 'IDLE', 'STREAMING', 'TOOL')
+    expect(world.read(`${workspace}/count.txt`)).toBe('ran\n')
+  },
+)
+
+test('pi exits with a message on a 1 MB prompt', async ({ session }) => {
+  const { reason, data } = await session.prompt(`DIE ${'x'.repeat(2 ** 20)}`)
+  expect(reason.error.message).toMatch(/pi exited with status 7:\nThe disk is on fire/)
+  expect(data('user/message')[0].content[0].text).toHaveLength(2 ** 20 + 4)
+})
+
+test('stray output is ignored, and a broken private pipe is an error', async ({ session, model }) => {
+  expect((await session.prompt('NOISE')).text).toBe('ok')
+  expect((await session.command('/pi')).kind).toBe('success')
+  for (const word of ['GARBAGE', 'FORGERY']) {
+    const other = await session.host.session()
+    expect((await other.prompt(word)).reason.error.message).toContain('pi broke the protocol')
+    await expectRecovery(other, model, word)
+  }
+})
+
+test('Stop ends the turn of a frozen pi, and of one that goes on sending', async ({ world, model }) => {
+  const { session, pi } = await sessionIn(world, 'frozen', 'pi-chat/mock')
+  model.script({ text: 'Half', hold: true })
+  await session.send('FREEZE')
+  await session.streamed('Half')
+  const frozen = pi()
+  process.kill(frozen.pid, 'SIGSTOP')
+  await session.stop()
+  expect(await session.turn()).toMatchObject({ reason: { kind: 'aborted' }, text: 'Half' })
+  await until('pi to die', () => stillRunning([frozen]).length === 0)
+
+  model.script('STUBBORN')
+  await session.send('Go')
+  await session.streamed('STUBBORN')
+  await session.stop()
+  expect((await session.turn()).reason.kind).toBe('aborted')
+  await expectRecovery(session, model, 'FREEZE', 'STUBBORN')
+  expect(JSON.stringify(await session.events())).not.toContain('TOO LATE')
+})
+
+test('a deleted or damaged piSessionDir is rebuilt, and one that cannot be written is named', async ({
+  world,
+  session,
+  model,
+}) => {
+  const folder = world.path('$DSH_HOME/pi-sessions')
+  await session.prompt('REMEMBER')
+  rmSync(folder, { recursive: true })
+  await expectRecovery(session, model, 'REMEMBER')
+
+  for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+    if (entry.isFile() && !entry.parentPath.includes('/pi-sessions/tmp'))
+      writeFileSync(`${entry.parentPath}/${entry.name}`, '{"dam')
+  }
+  await expectRecovery(session, model, 'REMEMBER')
+  await expectRecovery(await session.fork(), model, 'REMEMBER')
+
+  // Permissions do not bind root, but nobody can make a folder where a file is.
+  rmSync(folder, { recursive: true })
+  writeFileSync(folder, '')
+  expect((await session.prompt('UNWRITABLE')).reason.error.message).toMatch(
+    /Cannot write to .*pi-sessions.*piSessionDir/,
+  )
+  rmSync(folder)
+  await expectRecovery(session, model, 'REMEMBER', 'UNWRITABLE')
+})
+
+test('a session whose folder is gone names it, and continues when it is back', async ({ world, model }) => {
+  const { session, workspace } = await sessionIn(world, 'vanishing')
+  await session.prompt('BEFORE')
+  rmSync(workspace, { recursive: true })
+  expect((await session.prompt('GONE')).reason.error.message).toContain(workspace)
+  mkdirSync(workspace)
+  await expectRecovery(session, model, 'BEFORE', 'GONE')
+})
+
+test('on shutdown a healthy pi runs its hooks, and a frozen one is killed before DSH exits', async ({
+  world,
+  host,
+}) => {
+  const [healthy, frozen] = [await sessionIn(world, 'healthy'), await sessionIn(world, 'stuck')]
+  for (const { session } of [healthy, frozen]) await session.prompt('Hi')
+  const stuck = frozen.pi()
+  process.kill(stuck.pid, 'SIGSTOP')
+  await host.stop()
+  expect(stillRunning([stuck])).toEqual([])
+  expect(world.exists(`${healthy.workspace}/shut-down`)).toBe(true)
+})
+
+test('a missing, old or unrunnable pi gives one error with the fix', async ({ createWorld }) => {
+  const manifest = { name: '@mariozechner/pi-coding-agent', version: '0.73.1', bin: { pi: 'dist/cli.js' } }
+  const world = await createWorld({ files: { '~/old/package.json': manifest, '~/old/dist/cli.js': '' } })
+  chmodSync(world.write('~/bin/node', '#!/bin/sh\necho v20.11.0\n'), 0o755)
+  for (const [changes, expected] of [
+    [{ config: { piPath: '~/no such/pi' } }, /no such\/pi.*dsh plugin --profile headless add/s],
+    [{ config: { piPath: '~/old' } }, /0\.73\.1.*@earendil-works\/pi-coding-agent@1\.11\.0/s],
+    [{ config: {}, env: { PATH: world.path('~/bin') } }, /20\.11\.0.*22\.19|22\.19.*20\.11\.0/s],
+  ]) {
+    world.configure(changes)
+    const { code, stderr } = await headless(world, 'Hi')
+    expect(code).toBe(1)
+    expect(stderr).toMatch(expected)
+  }
+  expect(world.model.requests).toEqual([])
+})
