@@ -65,6 +65,14 @@ export interface JobSpec {
   run(job: { append(text: string): void }): { done: Promise<{ status: string; detail?: string }>; cancel(): void }
 }
 
+/** A plugin's line in the profile, after all patches. */
+export interface Row {
+  id: string
+  name: string
+  disabled?: unknown
+  config?: unknown
+}
+
 /** Services that a profile may lack. */
 export interface Services {
   agentDefaultModel: { currentSelection(): dsh.Selection; saveSelection(selection: dsh.Selection): Promise<void> }
@@ -140,19 +148,20 @@ export interface Services {
 export interface Context {
   get<K extends keyof Services>(name: K): Services[K] | undefined
   inject(names: (keyof Services)[], apply: (ctx: Context) => void): unknown
+  root: Context
   effect(setup: () => Dispose | Iterable<Dispose>): Dispose
   on(event: string, listener: (...args: never[]) => unknown, options?: { prepend: boolean }): Dispose
   emit(event: string, ...args: unknown[]): void
   waterfall(event: string, ...args: unknown[]): Promise<unknown>
-  plugin(plugin: unknown, config?: object): PromiseLike<unknown>
-  fiber: { runtime?: { callback?: { prototype?: unknown } } | null }
+  plugin(plugin: unknown, config?: unknown): PromiseLike<{ ctx: Context; dispose(): Promise<void> }>
+  fiber: { runtime?: { callback?: { prototype?: unknown } } | null; entry?: { parent: { data: Row[] } } }
   loader: { import(name: string): Promise<Record<string, unknown>> }
   agents: {
     setFactory(factory: object): Dispose
     enter(agent: Agent, parent?: Agent): Dispose
     announce(agent: Agent, source: 'startup' | 'resume', signal: AbortSignal): Promise<void>
     withInitiator<T>(agent: Agent, run: () => T): T
-    turnBoundaryOf?(session: dsh.Session): { lastTurn: number } | undefined
+    turnBoundaryOf?(session: dsh.Session): { lastTurn: number }
   }
   sessions: {
     prepare(id: string, options: object): dsh.Session

@@ -1,10 +1,11 @@
 import type { Agent, Context, Projection } from './context.ts'
-import type { Port } from './port.ts'
-import type { CallConfig, InboxState, Selection, Session, ToolResult } from './types.ts'
+import type { ReleasePort } from './port.ts'
+import type { InboxState, Selection, Session, ToolResult } from './types.ts'
 
 /** Supplies the port on DSH 0.2.1. */
-export async function basePort(ctx: Context, inbox: Projection<InboxState>): Promise<Port> {
-  const { sessionProjections: projections } = ctx
+export async function basePort(ctx: Context, inbox: Projection<InboxState>): Promise<ReleasePort> {
+  // Through the root, or they would go as the plugin starts to unload, while its agents still read them.
+  const { sessionProjections: projections } = ctx.root
   const { turnBoundaryProjectionDefinition } = await ctx.loader.import('@deepseek-ai/dsh-agent-loop')
   const registered = [turnBoundaryProjectionDefinition, inbox].map((each) => projections.register(each) as () => void)
 
@@ -21,12 +22,6 @@ export async function basePort(ctx: Context, inbox: Projection<InboxState>): Pro
     },
     useNativeTools: async (agent) => void agent.ctx.tools.presentAs?.('native'),
     resolveTools: async () => ({ dispose() {} }),
-    // The user's choice lives in the entry point, which applies it in this waterfall.
-    callConfig(agent, events, position, selection) {
-      const { maxTokens } = agent.options
-      const seed: Partial<CallConfig> = { ...selection, ...(maxTokens && { maxTokens }) }
-      return events.waterfall('agent/request', position, async () => seed)
-    },
     executeTool(agent, { id, parent, ...call }) {
       const nesting = parent && { parent: parent.token, rootCallId: parent.rootCallId }
       return ctx.tools.execute({ callId: id, agent, ...call, ...nesting }) as Promise<ToolResult>

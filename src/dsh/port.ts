@@ -1,4 +1,4 @@
-/** The operations that differ between DSH releases. The core calls them in the form that DSH 0.2.2 gives them. */
+/** The operations that differ between DSH releases. */
 import * as agentPackage from '@deepseek-ai/dsh-agent'
 import { SESSION_FORMAT_VERSION } from '@deepseek-ai/dsh-session'
 import type { Agent, AgentEvents, Context, Projection } from './context.ts'
@@ -48,7 +48,10 @@ export interface Port {
   dispose(): void
 }
 
-const SUPPORTED = 'It supports DSH 0.2.1-rc.2 to 0.2.3-alpha.2.'
+/** What each line of releases has to supply. */
+export type ReleasePort = Omit<Port, 'callConfig'>
+
+const SUPPORTED = 'Use DSH 0.2.1-rc.2 to 0.2.3-alpha.2, or update the plugin.'
 
 /** Probes the host and registers the loop's projections. Throws on a host that the plugin does not know. */
 export async function openPort(ctx: Context, inbox: Projection<InboxState>): Promise<Port> {
@@ -59,5 +62,9 @@ export async function openPort(ctx: Context, inbox: Projection<InboxState>): Pro
     (ctx.tools.setRoot && 'it has a newer tool registry') ||
     (laterFeatures.length % 3 !== 0 && 'it has only part of the 0.2.2 agent interface')
   if (unknown) throw new Error(`The plugin does not know this DSH: ${unknown}. ${SUPPORTED}`)
-  return laterFeatures.length > 0 ? laterPort(ctx, inbox) : basePort(ctx, inbox)
+  return { ...(await (laterFeatures.length > 0 ? laterPort : basePort)(ctx, inbox)), callConfig }
 }
+
+/** Plugins set output limits in this waterfall. On 0.2.1 the entry point also applies the user's model there. */
+const callConfig: Port['callConfig'] = ({ options: { maxTokens } }, events, position, selection) =>
+  events.waterfall('agent/request', position, async () => ({ ...selection, ...(maxTokens && { maxTokens }) }))
