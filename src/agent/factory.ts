@@ -53,6 +53,10 @@ export class Factory {
       const stored = await load(signal)
       try {
         return await this.#publish(owner, stored, options, source, signal)
+      } catch (error) {
+        // An agent that could not be built has no teardown to give up the claim on the log.
+        await stored.close().catch(() => {})
+        throw error
       } finally {
         stored.release()
       }
@@ -102,34 +106,45 @@ export class Factory {
     }
     this.#open.add(tearDown)
 
-    try {
-      await agent.runMaintenance(async () => {
-        bindings.push(owner.effect(() => tearDown))
-        // Listed like this, the scope outlives the last turn when the plugin is unloaded.
-        bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()))
-        await port.publish({
-          async setup() {
-            ;(await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit()
-            await port.useNativeTools(agent)
-          },
-          storeRest: stored.storeRest,
-          enterSession: () => void detach.push(agent.ctx.sessions.enter(session)),
-          announceSession: () => agent.ctx.sessions.announce(session),
-          enterAgent: () => {
-            signal.throwIfAborted()
-            detach.push(ctx.agents.enter(agent, options.parentAgent), () => this.agents.delete(agent.id))
-            this.agents.set(agent.id, agent)
-          },
-        })
-        const { parentSession } = session.header
-        if (source === 'resume') agent.inbox.splice('next-turn', 0, 0, lostInCrash(session.snapshotEvents()))
-        else if (parentSession && session.inheritedEventCount > 0) {
-          await agent.link.sideFile.inherit(new SideFile(store, parentSession), session.inheritedEventCount)
-        }
-        agent.commands.register()
-        await ctx.agents.announce(agent, source, signal)
-        signal.throwIfAborted()
+    const publish = async (): Promise<void> => {
+      bindings.push(owner.effect(() => tearDown))
+      // Listed like this, the scope outlives the last turn when the plugin is unloaded.
+      bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()))
+      await port.publish({
+        async setup() {
+          ;(await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit()
+          await port.useNativeTools(agent)
+        },
+        storeRest: stored.storeRest,
+        enterSession: () => {
+          signal.throwIfAborted()
+          detach.push(agent.ctx.sessions.enter(session))
+        },
+        announceSession: () => agent.ctx.sessions.announce(session),
+        enterAgent: () => {
+          signal.throwIfAborted()
+          detach.push(ctx.agents.enter(agent, options.parentAgent), () => this.agents.delete(agent.id))
+          this.agents.set(agent.id, agent)
+        },
       })
+      const { parentSession } = session.header
+      if (source === 'resume') agent.inbox.splice('next-turn', 0, 0, lostInCrash(session.snapshotEvents()))
+      else if (parentSession && session.inheritedEventCount > 0) {
+        await agent.link.sideFile.inherit(new SideFile(store, parentSession), session.inheritedEventCount)
+      }
+      agent.commands.register()
+      await ctx.agents.announce(agent, source, signal)
+      signal.throwIfAborted()
+    }
+
+    try {
+      await agent.runMaintenance(() =>
+        publish().catch((error) => {
+          // Before the maintenance ends, or input that came meanwhile would start a turn.
+          agent.cancel({ kind: 'disposed' }, { keepInbox: true })
+          throw error
+        }),
+      )
       return { agent, dispose }
     } catch (error) {
       await dispose().catch(() => {})

@@ -55,13 +55,14 @@ export async function openStored(ctx: Context, id: string, signal: AbortSignal):
     })
     return stored(SessionPreparation.create(session), handle, seed.length)
   } catch (error) {
-    await handle.close()
+    await handle.close().catch(() => {})
     throw error
   }
 }
 
 function stored(preparation: SessionPreparation, handle: StorageHandle | undefined, count: number): StoredSession {
   const { session } = preparation
+  let closing: Promise<void> | undefined
   return {
     session,
     async storeRest() {
@@ -69,6 +70,6 @@ function stored(preparation: SessionPreparation, handle: StorageHandle | undefin
       if (rest.length > 0) await handle?.append(rest)
     },
     release: () => preparation[Symbol.dispose](),
-    close: async () => handle?.close(),
+    close: async () => (closing ??= handle?.close()),
   }
 }
