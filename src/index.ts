@@ -6,10 +6,13 @@ export const name = 'pi-agent'
 export const inject = ['loader', 'agents', 'sessions', 'llm', 'tools', 'systemPrompt', 'sessionProjections']
 
 export async function apply(ctx: Context, config: unknown): Promise<void> {
+  // A start that fails half way is undone with this child. The built-in loop registers some of the same names.
+  const child = await ctx.plugin({ name, apply() {} })
   try {
     const { start } = await import('./plugin.ts')
-    await start(ctx, config)
+    await start(child.ctx, config)
   } catch (error) {
+    await child.dispose()
     await mountBuiltInLoop(ctx, error)
   }
 }
