@@ -5,22 +5,25 @@ const flag = z.boolean({ error: 'expected true or false' })
 const ROUTE = 'a route such as deepseek/deepseek-flash'
 const route = text(ROUTE).regex(/^[^/\s]+\/\S/, { error: `expected ${ROUTE}` })
 
-const schema = z.strictObject({
-  piPath: text('a path').default(''),
-  model: z.union([text(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(''),
-  models: z.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
-  catalog: flag.default(true),
-  requestHeader: flag.default(true),
-  hostTools: z
-    .string({ error: 'expected deferred, direct or off' })
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(['deferred', 'direct', 'off'], { error: 'expected deferred, direct or off' }))
-    .default('deferred'),
-  trustedTools: z.array(text('a name'), { error: 'expected a list of names' }).default([]),
-  piSessionDir: text('a path').default(''),
-  debug: flag.default(false),
-})
+const schema = z.strictObject(
+  {
+    piPath: text('a path').default(''),
+    model: z.union([text(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(''),
+    models: z.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
+    catalog: flag.default(true),
+    requestHeader: flag.default(true),
+    hostTools: z
+      .string({ error: 'expected deferred, direct or off' })
+      .trim()
+      .toLowerCase()
+      .pipe(z.enum(['deferred', 'direct', 'off'], { error: 'expected deferred, direct or off' }))
+      .default('deferred'),
+    trustedTools: z.array(text('a name'), { error: 'expected a list of names' }).default([]),
+    piSessionDir: text('a path').default(''),
+    debug: flag.default(false),
+  },
+  { error: 'expected a map of settings' },
+)
 
 export type Config = z.infer<typeof schema>
 

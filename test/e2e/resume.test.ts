@@ -135,8 +135,7 @@ test('sessions pass between pi and the built-in loop in both directions', async 
   expect(model.last.images).toBe(1)
   expect(model.last.tools.length).toBeLessThan(10)
 
-  const onPiRoute = await host.session()
-  await until("pi's models", () => onPiRoute.selectModel('pi-anthropic/mock').catch(() => false))
+  const onPiRoute = await host.session({ model: 'pi-anthropic/mock' })
   model.script({ reasoning: 'Hm', ...call('read', { path: 'a.txt' }) }, 'From pi')
   await onPiRoute.prompt('Born on pi')
 

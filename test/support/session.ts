@@ -124,7 +124,11 @@ export class Session {
   }
 
   /** DSH also saves the pick as the default, unless the world has a `defaultModel`. */
-  selectModel(route: string, reasoningEffort?: string) {
+  async selectModel(route: string, reasoningEffort?: string) {
+    // On the first boot of a home, pi's models arrive a moment after the host.
+    const listed = async () =>
+      (await this.host.call('session/modelCatalog')).routableProviders.some((id: string) => id.startsWith('pi-'))
+    if (route.startsWith('pi-')) await until("pi's models", listed, { explain: this.#explain })
     return this.#call('session/selectModel', { ...parseRoute(route), reasoningEffort })
   }
 
