@@ -26,6 +26,8 @@ export class Session {
   log: Json[] = []
   /** The live frames received from the present host. */
   frames: Json[] = []
+  /** How much of the past to ask for when following starts. */
+  page: Json = { maxMessages: 100_000 }
   onApproval: ApprovalHandler | undefined
   onQuestion: QuestionHandler | undefined
   #address: Json
@@ -157,7 +159,7 @@ export class Session {
   }
 
   async #open(client: WebClient) {
-    const request = { address: this.#address, assistantStream: true, maxMessages: 100_000 }
+    const request = { address: this.#address, assistantStream: true, ...this.page }
     this.frames = []
     return client.open('session/follow', { request }, (item) => {
       if (item.type === 'event') this.log.push(item.event)
