@@ -47,11 +47,10 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
   const entries = new Entries(session)
   const models = new Models(pi, session, host)
   const loadouts = new Loadouts(pi, session)
-  const briefer = new Briefer(pi)
+  const briefer = new Briefer(pi, session)
   const gate = new Gate(pi, session, host)
   const loop = new Loop(session, host, entries, {
     async apply(plan) {
-      gate.cwd = plan.cwd
       briefer.briefing = plan.briefing
       const retooled = loadouts.apply(plan.loadout)
       return (await models.select(plan.route)) || retooled
@@ -70,7 +69,7 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
     run: ({ plan, start }) => loop.run(plan, start),
     abort: () => loop.abort(),
     amend: ({ id, content }) => entries.amend(id, content),
-    invoke: ({ id }, signal) => gate.invoke(id, signal),
+    invoke: ({ id, cwd }, signal) => gate.invoke(id, signal, cwd),
     output: ({ id, data }) => gate.output(id, data),
     complete: (request, signal) => models.complete(request, signal),
     async compact({ route, instructions }) {

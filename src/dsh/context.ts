@@ -99,7 +99,7 @@ export interface Services {
       intent: undefined,
       signal: AbortSignal,
       policy?: dsh.SandboxPolicy,
-    ): Promise<{ version: unknown }>
+    ): Promise<{ version: unknown; before: string | null; after: string }>
   }
   jobs: {
     start(spec: JobSpec): string

@@ -88,7 +88,7 @@ export interface CompanionApi {
   /** Makes pi's copy of a message equal to the log's. */
   amend(params: { id: string; content: Extract<Entry, { kind: 'edit' }>['content'] }): void
   /** Runs the body of a tool call that DSH's pipeline has let through. */
-  invoke(params: { id: string }): ToolOutput
+  invoke(params: { id: string; cwd: string }): ToolOutput
   /** A command's output, in base64. The answer paces the command. */
   output(params: { id: string; data: string }): null
   compact(params: { route: PiRoute; instructions: string }): null
