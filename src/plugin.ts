@@ -27,7 +27,7 @@ const AFTER_BOOT_MS = 3000
 
 const say = (line: string): void => console.error(`pi-agent: ${line}`)
 
-export async function start(ctx: Context, raw: unknown): Promise<void> {
+export async function start(ctx: Context, raw: unknown): Promise<Factory> {
   const { config, problem } = readConfig(raw)
   if (problem) say(problem)
   const port = await openPort(ctx, inboxProjection)
@@ -67,7 +67,7 @@ export async function start(ctx: Context, raw: unknown): Promise<void> {
   }
   await offerModels(runtime, factory)
   later(ctx, () => store.sweep(async (id) => Boolean(await ctx.get('sessionPersistence')?.stat(id))))
-  ctx.effect(() => ctx.agents.setFactory({ createAgent: factory.createAgent, resume: factory.resume }))
+  return factory
 }
 
 async function offerModels(
@@ -89,10 +89,13 @@ async function offerModels(
   await overlayDefaultModel(ctx, store, config.model)
 
   const restored = await catalog.restore()
+  const profile = ctx.get('profileContext')?.name
   // A one-off task has no selector and no menu. It reads the catalog only if its route is pi's.
-  if (problem || ctx.get('profileContext')?.name === 'headless') return
+  if (problem || profile === 'headless') return
   if (restored) later(ctx, () => catalog.refresh())
-  else void catalog.refresh()
+  else if (profile === 'web') void catalog.refresh()
+  // An ACP or SDK client is told the models once, so the very first boot waits for them.
+  else await catalog.refresh()
 }
 
 function later(ctx: Context, chore: () => Promise<void>): void {

@@ -73,8 +73,14 @@ export interface Row {
   config?: unknown
 }
 
+export interface AgentFactory {
+  createAgent(owner: Context, options: never): Promise<unknown>
+  resume(owner: Context, options: never): Promise<unknown>
+}
+
 /** Services that a profile may lack. */
 export interface Services {
+  agentLoop: AgentFactory
   agentDefaultModel: { currentSelection(): dsh.Selection; saveSelection(selection: dsh.Selection): Promise<void> }
   approval: {
     request(request: {
