@@ -7,7 +7,9 @@ export function install(ctx) {
   const opening = new Map()
   const announced = new WeakSet()
 
-  const adapt = (open) => (owner, given) => {
+  const adapt = (open, given) => {
+    // The built-in loop is still this host's own.
+    if (ctx.get('agentLoop')) return open(given)
     const id = given.sessionId ?? given.resumeSessionId
     const { parentAgent: _noLongerPassed, ...options } = given
     options.agentOptions = withGetters(ctx, given)
@@ -23,14 +25,11 @@ export function install(ctx) {
       options.parentSource = { sessionId: given.meta.parentSession, endSeq: given.inheritedEventCount }
     }
     opening.set(id, given)
-    return open(owner, options).finally(() => opening.delete(id))
+    return open(options).finally(() => opening.delete(id))
   }
 
-  patch(ctx, ctx.agents, 'setFactory', (setFactory, factory) => {
-    // The built-in loop is a service, and still this host's own.
-    if (factory.ctx) return setFactory(factory)
-    return setFactory({ createAgent: adapt(factory.createAgent), resume: adapt(factory.resume) })
-  })
+  patch(ctx, ctx.agents, 'create', adapt)
+  patch(ctx, ctx.agents, 'resume', adapt)
   // This host still tells a subagent by its owner.
   patch(ctx, ctx.agents, 'enter', (enter, agent, owner) => enter(agent, opening.get(agent.id)?.parentAgent ?? owner))
 
