@@ -12,7 +12,7 @@ export interface Call {
 }
 
 /** Holds the original in the rare case that removing the additions would not restore it. */
-const ORIGINAL = 'pi_arguments'
+const ORIGINAL = 'pi_call'
 
 const filePath = ({ path }: Arguments): Arguments | undefined =>
   typeof path === 'string' ? { file_path: path } : undefined
@@ -42,24 +42,28 @@ const ADDITIONS = new Map<string, (args: Arguments) => Arguments | undefined>([
 
 /** The name of DSH's counterpart to one of pi's tools. */
 const dshName = (name: string): string => (name === 'powershell' ? 'pwsh' : name)
+const piName = (name: string): string => (name === 'pwsh' ? 'powershell' : name)
 
 export function callToDsh(call: Call): Call {
-  const additions = ADDITIONS.get(call.name)?.(call.arguments)
+  const additions = ADDITIONS.get(piName(call.name))?.(call.arguments)
   if (!additions) return call
   // Strict schemas make a model send null for what it leaves out, and the cards refuse that.
   const given = Object.entries(call.arguments).filter(([, value]) => value !== null)
   const shaped = { name: dshName(call.name), arguments: { ...Object.fromEntries(given), ...additions } }
-  if (sameJson(callToPi(shaped), call)) return shaped
-  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: call.arguments } }
+  const original = { name: call.name, arguments: call.arguments }
+  if (sameJson(callToPi(shaped), original)) return shaped
+  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: original } }
 }
 
 /** The inverse of `callToDsh`. A call that the built-in loop logged stays as it is. */
 export function callToPi(call: Call): Call {
-  const name = call.name === 'pwsh' ? 'powershell' : call.name
+  const name = piName(call.name)
   const additions = ADDITIONS.get(name)?.(call.arguments)
   if (!additions || Object.entries(additions).some(([key, value]) => call.arguments[key] !== value)) return call
   const original = call.arguments[ORIGINAL]
-  if (isObject(original)) return { name, arguments: original }
+  if (isObject(original) && typeof original.name === 'string' && isObject(original.arguments)) {
+    return { name: original.name, arguments: original.arguments }
+  }
   return {
     name,
     arguments: Object.fromEntries(Object.entries(call.arguments).filter(([key]) => !Object.hasOwn(additions, key))),

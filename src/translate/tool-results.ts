@@ -22,12 +22,19 @@ export interface Place {
   language(path: string): string | undefined
 }
 
+/** A file's text before and after a write. A new file has no `before`. */
+export interface Change {
+  before: string | null
+  after: string
+}
+
 type Card = Partial<Outcome> & { meta?: object; shape?: PiMeta['shape'] }
 
 const PI_EXIT = /\n\nCommand exited with code (\d+)$/
 const DSH_EXIT = /\n\[exit code: (\d+)\]$/
 const FILE = /^<path>.*?<\/path>\n<type>file<\/type>\n<content>\n(.*)\n<\/content>$/s
 const READ_NOTE = /\n\n\[(?:Showing lines \d+-\d+ of (\d+)|(\d+) more lines in file)[^\n]*\]$/
+const CONTEXT_LINES = 3
 
 const asText = (text: string): Block[] => [{ type: 'text', text }]
 
@@ -36,7 +43,7 @@ function onlyText({ content }: Outcome): string | undefined {
 }
 
 /** What to change and add so that a result of one of pi's built-ins gets its card. */
-export function cardFor({ name, arguments: args }: Call, outcome: Outcome, place: Place): Card {
+export function cardFor({ name, arguments: args }: Call, outcome: Outcome, place: Place, change?: Change): Card {
   const text = onlyText(outcome)
   if (text === undefined) return {}
   if (name === 'bash' || name === 'powershell') return shellCard(text, outcome.isError, place.cwd)
@@ -45,7 +52,7 @@ export function cardFor({ name, arguments: args }: Call, outcome: Outcome, place
   if (typeof args.path !== 'string') return {}
   const path = place.resolve(args.path)
   if (name === 'read') return readCard(path, text, args.offset, place.language(path))
-  if (name === 'write') return { meta: { path, diffs: [] } }
+  if (name === 'write') return { meta: { path, diffs: change ? changedLines(path, change) : [] } }
   if (name !== 'edit' || !Array.isArray(args.edits)) return {}
   return { meta: { path, diffs: args.edits.map(({ oldText, newText }) => ({ path, oldText, newText })) } }
 }
@@ -88,11 +95,28 @@ function readCard(path: string, text: string, requested: unknown, lang: string |
   return { content: asText(wrapped), meta: { path, offset, lines, totalLines, ...(lang && { lang }) }, shape: 'file' }
 }
 
+/** The span from the first changed line to the last. With no diff, the card shows the whole file as added. */
+function changedLines(path: string, { before, after }: Change): object[] {
+  if (before === null) return []
+  const old = before.split('\n')
+  const fresh = after.split('\n')
+  const shared = Math.min(old.length, fresh.length)
+  let head = 0
+  let tail = 0
+  while (head < shared && old[head] === fresh[head]) head++
+  while (head + tail < shared && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++
+  const span = (lines: string[]): string =>
+    lines.slice(Math.max(0, head - CONTEXT_LINES), lines.length - tail + CONTEXT_LINES).join('\n')
+  return [{ path, oldText: span(old), newText: span(fresh) }]
+}
+
 function grepMeta(text: string): object {
-  const matches = [...text.matchAll(/^(.+?):(\d+): (.*)$/gm)]
+  // A line of context has dashes in place of the colons, and may itself quote a match.
+  const lines = [...text.matchAll(/^(.+?)([:-])(\d+)\2 (.*)$/gm)]
+  const matches = lines.filter(([, , mark]) => mark === ':')
   const files = [...Map.groupBy(matches, ([, path]) => path)].map(([path, found]) => ({
     path,
-    matches: found.map(([, , lineNumber, line]) => ({ lineNumber: Number(lineNumber), line })),
+    matches: found.map(([, , , lineNumber, line]) => ({ lineNumber: Number(lineNumber), line })),
   }))
   return { shape: 'matches', files, truncated: /\n\n\[.*limit reached.*\]$/.test(text), total: matches.length }
 }
