@@ -29,7 +29,6 @@ const BACKGROUND = {
 
 export interface CallContext {
   id: string
-  cwd: string
   onOutput?: (data: Buffer) => void
 }
 
@@ -42,8 +41,8 @@ export function offerShellParameters(session: AgentSession, jobs: boolean): void
 }
 
 /** The confined form of a built-in, for one call. The read-only tools need none. */
-export function confined(name: string, call: CallContext, session: AgentSession, host: Host) {
-  const { id, cwd } = call
+export function confined(name: string, call: CallContext, cwd: string, session: AgentSession, host: Host) {
+  const { id } = call
   const { settingsManager: settings } = session
   const exec: BashOperations['exec'] = async (command, _cwd, { onData, signal, timeout, env = {} }) => {
     call.onOutput = onData

@@ -10,8 +10,11 @@ import { isBuiltin, isCompanion } from './session.ts'
 type Execute = ToolDefinition['execute']
 type Result = AgentToolResult<unknown>
 
+/** The built-ins that are confined or change nothing. One that a later pi adds needs consent, like an extension's. */
+const KNOWN = ['bash', 'powershell', 'write', 'edit', 'read', 'grep', 'find', 'ls', 'tool_search', 'codemode']
+
 interface Call extends CallContext {
-  body(signal: AbortSignal): Promise<Result>
+  body(cwd: string, signal: AbortSignal): Promise<Result>
   result?: Result
 }
 
@@ -20,7 +23,6 @@ interface Call extends CallContext {
  * `tool_call` hooks, and works on a copy of the arguments: what is approved is what runs.
  */
 export class Gate {
-  cwd = process.cwd()
   readonly #session: AgentSession
   readonly #host: Host
   readonly #guarded = new WeakSet<ToolDefinition>()
@@ -61,16 +63,15 @@ export class Gate {
     return concluded
   }
 
-  async invoke(id: string, signal: AbortSignal, cwd?: string): Promise<ToolOutput> {
+  async invoke(id: string, signal: AbortSignal, cwd: string): Promise<ToolOutput> {
     const call = this.#calls.get(id)
     if (!call) throw new Error(`pi has no open call ${id}`)
-    call.cwd = cwd ?? call.cwd
     const failed = (error: unknown): Result => ({
       content: [{ type: 'text', text: messageOf(error) }],
       details: undefined,
       isError: true,
     })
-    call.result = await call.body(signal).catch(failed)
+    call.result = await call.body(cwd, signal).catch(failed)
     return { content: call.result.content ?? [], isError: call.result.isError === true }
   }
 
@@ -88,10 +89,9 @@ export class Gate {
       const args = JSON.parse(JSON.stringify(params))
       const call: Call = {
         id,
-        cwd: this.cwd,
-        body: async (cancelled) => {
-          const execute = (owner.kind === 'pi' && confined(info.name, call, this.#session, this.#host)) || original
-          const here = Object.create(ctx, { cwd: { value: call.cwd } })
+        body: async (cwd, cancelled) => {
+          const execute = (owner.kind === 'pi' && confined(info.name, call, cwd, this.#session, this.#host)) || original
+          const here = Object.create(ctx, { cwd: { value: cwd } })
           return execute(id, args, signal ? AbortSignal.any([signal, cancelled]) : cancelled, onUpdate, here)
         },
       }
@@ -108,11 +108,11 @@ export class Gate {
     }
   }
 
-  #ownerOf({ sourceInfo, namespace }: ToolInfo): ToolRequest['owner'] {
+  #ownerOf({ name, sourceInfo, namespace }: ToolInfo): ToolRequest['owner'] {
     const { path } = sourceInfo
     if (isCompanion(this.#session, sourceInfo)) return { kind: 'host', name: 'DSH', path }
     if (path === 'builtin:mcp') return { kind: 'mcp', name: namespace?.name.replace(/^mcp__/, '') ?? 'resources', path }
-    if (isBuiltin(sourceInfo)) return { kind: 'pi', name: 'pi', path }
+    if (isBuiltin(sourceInfo) && KNOWN.includes(name)) return { kind: 'pi', name: 'pi', path }
     return { kind: 'extension', name: sourceInfo.origin === 'package' ? sourceInfo.source : path, path }
   }
 }

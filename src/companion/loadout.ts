@@ -22,7 +22,7 @@ export class Loadouts {
     const { missingToolError } = session.agent
     session.agent.missingToolError = (call) => {
       if (!this.#registered.has(call.name) || this.#loaded.has(call.name)) return missingToolError?.(call)
-      pi.setActiveTools([...pi.getActiveTools(), call.name])
+      pi.setActiveTools([...new Set([...pi.getActiveTools(), call.name])])
       return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`
     }
   }
@@ -51,11 +51,13 @@ export class Loadouts {
   }
 
   #register(tools: HostTool[]): void {
-    const active = this.#pi.getActiveTools()
+    // DSH's grep needs no download, so it stands in unless the user has switched pi's on. The active tools do not
+    // tell: a rebuilt pi takes the logged name for its own.
+    const ownGrep = this.#session.settingsManager.getDefaultTools()?.includes('grep')
     const taken = this.#pi
       .getAllTools()
       .filter(({ sourceInfo }) => !isCompanion(this.#session, sourceInfo))
-      .filter(({ name, sourceInfo }) => !isBuiltin(sourceInfo) || name !== 'grep' || active.includes(name))
+      .filter(({ name, sourceInfo }) => !isBuiltin(sourceInfo) || name !== 'grep' || ownGrep)
     const offered = tools.filter((tool) => !taken.some(({ name }) => name === tool.name))
     for (const name of this.#registered.keys()) {
       if (offered.some((tool) => tool.name === name)) continue
@@ -87,5 +89,5 @@ function define({ sequential, parameters, ...tool }: HostTool): ToolDefinition {
 }
 
 function listingOf(names: string[]): string {
-  return `<more_tools>\nLoad any of these with ${SEARCH} before its first use: ${names.sort().join(', ')}\n</more_tools>`
+  return `<more_tools>\nIf you lack one of these, load it with ${SEARCH}: ${names.sort().join(', ')}\n</more_tools>`
 }

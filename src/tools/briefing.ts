@@ -1,4 +1,5 @@
 import { resolve } from 'node:path'
+import { expandHomePath } from '@deepseek-ai/dsh-home-paths'
 import { createMessage } from '@deepseek-ai/dsh-llm'
 import { joinContextSections, renderContextSections, renderPrompt } from '@deepseek-ai/dsh-system-prompt'
 import type { Config } from '../config.ts'
@@ -82,12 +83,17 @@ export class Briefer {
   }
 }
 
-/** DSH names its instruction files from the project's root. */
+/** DSH names its instruction files from the project's root, or from a home: `~/.dsh` or `$DSH_HOME`, say. */
 function instructionFiles(sources: Source[], cwd: string): string[] {
   let root = cwd
   return sources.flatMap(({ kind, baselineIdentity, changes }) => {
     if (kind !== 'agent-instructions') return []
     if (typeof baselineIdentity === 'string') root = resolve(cwd, JSON.parse(baselineIdentity).projectRoot ?? '')
-    return (changes as { path: string }[]).map(({ path }) => resolve(root, path))
+    return (changes as { path: string }[]).map(({ path }) =>
+      resolve(
+        root,
+        expandHomePath(path.replace(/^\$(DSH_\w*HOME)(?=\/)/, (whole, name) => process.env[name] ?? whole)),
+      ),
+    )
   })
 }

@@ -12,7 +12,7 @@ import type { ExecRequest, RunApi, ToolRequest, WriteRequest } from '../protocol
 import * as pi from '../protocol/messages.ts'
 import { contentToDsh, contentToPi, type Media, plain } from '../translate/content.ts'
 import { callToDsh, parseCall } from '../translate/tool-calls.ts'
-import { cardFor, type Outcome } from '../translate/tool-results.ts'
+import { type Change, cardFor, type Outcome } from '../translate/tool-results.ts'
 import { Approvals } from './approvals.ts'
 import type { Consent } from './consent.ts'
 import type { RunningCall } from './running-call.ts'
@@ -36,6 +36,7 @@ interface Entry {
   shown?: pi.Arguments
   running?: RunningCall
   result?: ToolResult
+  change?: Change
 }
 
 /** Runs a step's tool calls through DSH's pipeline, and works out how to log their results. */
@@ -95,7 +96,8 @@ export class ToolCalls {
   }
 
   async write(request: WriteRequest): Promise<null> {
-    await writeFile(this.#running(request.id), request)
+    const change = await writeFile(this.#running(request.id), request)
+    Object.assign(this.#calls.get(request.id) ?? {}, { change })
     return null
   }
 
@@ -130,15 +132,14 @@ export class ToolCalls {
     }
     entry.running = call
     try {
-      const where = { id: request.id, cwd }
-      const output = await process.peer.call('invoke', where, execution.signal)
+      const output = await process.peer.call('invoke', { id: request.id, cwd }, execution.signal)
       return { content: await contentToDsh(pi.content.parse(output.content), media), isError: output.isError }
     } finally {
       entry.running = undefined
     }
   }
 
-  #logged({ request, cwd, result }: Entry, outcome: Outcome, details?: unknown): LoggedResult {
+  #logged({ request, cwd, result, change }: Entry, outcome: Outcome, details?: unknown): LoggedResult {
     const base = { content: [...outcome.content], isError: outcome.isError, error: result?.error?.info }
     if (request.owner.kind === 'host') return { ...base, meta: result?.meta }
     if (request.owner.kind === 'extension') {
@@ -150,7 +151,7 @@ export class ToolCalls {
       isError = base.isError,
       meta,
       shape,
-    } = request.owner.kind === 'pi' ? cardFor(request, outcome, place) : {}
+    } = request.owner.kind === 'pi' ? cardFor(request, outcome, place, change) : {}
     return { ...base, content: [...content], isError, meta: meta && plain({ ...meta, pi: shape && { shape } }) }
   }
 }

@@ -58,10 +58,9 @@ export class Consent {
       const known =
         this.#answer(agent.id, key) ?? ((await this.#store.read(FILE, remembered))?.includes(key) || undefined)
       const allowed = known ?? (await this.#ask(call, key, label, reason))
-      // An ACP client takes approvals but no questions.
+      // An ACP client takes no questions, and its "allow once" covers one call.
       if (allowed === undefined) await approvals.requireNow(execution, what, reason)
       else if (!allowed) throw new Error(`The user does not allow the tools of ${label}. Do not work around that.`)
-      if (allowed === undefined) this.#sessions.get(agent.id)?.answers.set(key, true)
     })
   }
 

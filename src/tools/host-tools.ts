@@ -15,7 +15,7 @@ const COUNTERPARTS = {
   ls: 'glob',
 }
 /** DSH's tools whose job pi's own do. */
-const REPLACED = ['bash', 'pwsh', 'read', 'read_image', 'write', 'edit']
+const REPLACED = ['bash', 'pwsh', 'read', 'write', 'edit']
 /** The tool that carries the guidance for a family of tools. */
 const FAMILIES: Record<string, string> = { jobs: 'job_output', goal: 'create_goal' }
 
@@ -38,7 +38,8 @@ export class HostTools {
   constructor(agent: Agent, mode: Config['hostTools']) {
     this.#agent = agent
     this.#mode = mode
-    if (agent.session.header.origin !== 'subagent') this.#expected.add('ask_user_question')
+    // A subagent cannot ask the user, and is told to report to its parent.
+    this.#expected.add(agent.session.header.origin === 'subagent' ? 'send_message' : 'ask_user_question')
   }
 
   /** A call's result may tell the model to use other tools. */
@@ -57,9 +58,10 @@ export class HostTools {
       if (source.kind === 'skill-catalog') this.#expect(['skill'])
       if (source.kind === 'goal') this.#expect(GOAL_TOOLS)
     }
+    const replaced = present.has('read') ? [...REPLACED, 'read_image'] : REPLACED
     // A subagent that must answer through structured_output cannot finish without it.
     const offered = assembly.tools.filter(({ name }) =>
-      this.#mode === 'off' ? name === 'structured_output' : !REPLACED.includes(name),
+      this.#mode === 'off' ? name === 'structured_output' : !replaced.includes(name),
     )
     const tools = offered.map(({ name, description, parameters }): HostTool => {
       // Guidance travels with its tool, so that loading one does not change the system prompt.

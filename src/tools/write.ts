@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { need } from '../dsh/context.ts'
 import type { WriteRequest } from '../protocol/host-api.ts'
 import type { Arguments } from '../protocol/messages.ts'
+import type { Change } from '../translate/tool-results.ts'
 import { policyOf } from './approvals.ts'
 import type { RunningCall } from './running-call.ts'
 
@@ -12,7 +14,7 @@ const PREVIEW_CHARACTERS = 600
 export async function writeFile(
   { agent, approvals, execution, arguments: args }: RunningCall,
   request: WriteRequest,
-): Promise<void> {
+): Promise<Change> {
   const { ctx } = agent
   const fs = need(ctx, 'fs')
   const { signal } = execution
@@ -20,28 +22,29 @@ export async function writeFile(
   // The changed-files card listens here. The answer is DSH's read-before-write rule, which pi's tools do not have.
   await ctx.waterfall('fs/write-intent', target, execution, () => undefined)
   const policy = policyOf(agent)
-  const { version } = await fs.writeText(target, request.text, undefined, signal, policy).catch(async (error) => {
-    if (error?.code !== 'FS_SANDBOX_DENIED') throw error
-    const path = fs.processPath(target)
-    await approvals.require(
-      execution,
-      `write ${path}`,
-      `Write ${path}, which ${policy.mode} mode does not allow.\n${preview(request, args)}`,
-    )
-    const moved = fs.processPath(await fs.resolve(request.path)) !== path
-    if (
-      moved ||
-      (request.base &&
-        request.base !==
-          createHash('sha256')
-            .update(await readFile(path))
-            .digest('hex'))
-    ) {
-      throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`)
-    }
-    return fs.writeText(target, request.text, undefined, signal, { ...policy, mode: 'danger-full-access' })
-  })
+  const { version, before, after } = await fs
+    .writeText(target, request.text, undefined, signal, policy)
+    .catch(async (error) => {
+      if (error?.code !== 'FS_SANDBOX_DENIED') throw error
+      const path = fs.processPath(target)
+      await approvals.require(
+        execution,
+        `write ${path}`,
+        `${existsSync(path) ? 'Change' : 'Create'} ${path}, which ${policy.mode} mode does not allow.\n${preview(request, args)}`,
+      )
+      const moved = fs.processPath(await fs.resolve(request.path)) !== path
+      if (moved || (request.base && request.base !== (await digestOf(path)))) {
+        throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`)
+      }
+      return fs.writeText(target, request.text, undefined, signal, { ...policy, mode: 'danger-full-access' })
+    })
   ctx.emit('fs/observed', target, { kind: 'present', version }, execution)
+  return { before, after }
+}
+
+async function digestOf(path: string): Promise<string> {
+  const bytes = await readFile(path)
+  return createHash('sha256').update(bytes).digest('hex')
 }
 
 /** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
