@@ -95,7 +95,16 @@ export interface Services {
     readImage(ref: dsh.ImageRef): Promise<{ data: Uint8Array }>
     saveImage(image: { data: Uint8Array; mediaType: string }): Promise<dsh.ImageRef>
   }
-  commands: { register(command: dsh.Command): Dispose; find(agent: Agent, name: string): dsh.Command | undefined }
+  commands: {
+    register(command: dsh.Command): Dispose
+    find(agent: Agent, name: string): dsh.Command | undefined
+    execute(
+      agent: Agent,
+      line: string,
+      files: [],
+      signal: AbortSignal,
+    ): Promise<{ result: dsh.CommandResult } | undefined>
+  }
   fs: {
     resolve(path: string): Promise<object>
     processPath(target: object): string
