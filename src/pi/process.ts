@@ -83,7 +83,9 @@ export class PiProcess {
     void child.exited.then(async (ending) => {
       await this.peer.drained()
       trace?.(ending.split('\n', 1)[0] as string)
-      this.#close(`${ending}\n${started ? 'The next prompt starts it again.' : startAdvice(ending)}`)
+      // pi's hint names a flag that a user of DSH cannot pass.
+      const said = ending.replace(/\nHint: Start without extensions.*/, '')
+      this.#close(`${said}\n${started ? 'The next prompt starts it again.' : startAdvice(ending)}`)
     })
   }
 
