@@ -60,7 +60,7 @@ export class Models {
   async complete(request: Completion, signal: AbortSignal): Promise<Reply> {
     const messages = request.messages.map(fromWire<Message>)
     const context = { systemPrompt: request.system, messages, tools: request.tools as Tool[] }
-    const options = { signal, maxTokens: request.maxTokens }
+    const options = { signal, maxTokens: request.maxTokens, onPayload: this.#session.agent.onPayload }
     return this.#session.modelRuntime.streamSimple(this.#find(request), context, options).result()
   }
 
