@@ -220,7 +220,7 @@ export class Turn {
     logPrompt()
     await this.#agent.listener.record(entries)
     logPrompt()
-    if (rewrite) link.exposure.rewritten = true
+    if (rewrite?.drop.length || rewrite?.replace.length) link.exposure.rewritten = true
     const seqOf = (entryId: string) => live.mirror.seqOf(entryId)
     const { startsSeries } = admitted
     admitted.startsSeries = false
