@@ -12,7 +12,7 @@ const SIZES = {
   images: [20, 'scale: images in the history'],
   sessions: [20, 'scale: sessions at once'],
   length: [40, 'tools: turns in the session'],
-  context: [4096, "local-checks: the server's context size"],
+  context: [6144, "local-checks: the server's context size"],
 } as const
 
 const TEXTS = {

@@ -12,7 +12,7 @@ const HELLO = 'Say hello in one short sentence. Use no tools.'
 const REPLY_TOKENS = 24
 const [CHAT, RESPONSES] = ['openai-completions', 'openai-responses']
 
-/** A small model may ramble or call a tool, and neither is what these rows are about. */
+/** A small model rambles, and the length of its reply is not what these rows are about. */
 function keepShort(body: Json) {
   const limit = body.input ? { max_output_tokens: REPLY_TOKENS } : { max_tokens: REPLY_TOKENS }
   Object.assign(body, { max_completion_tokens: undefined, temperature: 0 }, limit)
@@ -96,11 +96,12 @@ export const localChecks: Record<string, Row> = {
   overflow: check(CHAT, async (side, relay, context) => {
     const chat = await side.chat()
     const room = context - (await chat.prompt(HELLO)).tokens.input
-    assert(room >= 1000, `The first request leaves ${room} tokens. Give the server, and --context, a larger size.`)
-    // A digit is a token or so, but pi counts four to the token, so it does not see the overflow coming.
-    const digits = (share: number) => `Reply with OK. ${'7 '.repeat((room * share) / 2)}`
-    await chat.prompt(digits(0.42))
-    const { tokens } = await chat.prompt(digits(0.62))
+    assert(room >= 3000, `The first request leaves ${room} tokens. Give the server, and --context, a larger size.`)
+    // Ten tokens a sentence. These turns are what a compaction can remove.
+    const prose = 'The little boat went down the river at night. '.repeat(room * 0.011)
+    for (let turn = 0; turn < 3; turn++) await chat.prompt(`${prose}Reply with OK.`)
+    // Each of these characters is a token, but pi counts four to the token, so it does not see the overflow coming.
+    const { tokens } = await chat.prompt(`${'7 '.repeat(room * 0.36)}Reply with OK.`)
     assert(relay.refusals.length > 0, `The server refused nothing. Is its context size ${context}, as --context says?`)
     const types = chat.session.log.map(({ type }) => type)
     assert(types.includes('compaction/summary'), `The turn has no compaction: ${types}`)

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto'
 import { crc32, deflateSync } from 'node:zlib'
 import { mcpRow } from '../../../test/support/mcp.ts'
 import { type Bench, type Row, timed } from '../bench.ts'
+import type { DshSide } from '../dsh-side.ts'
 import { figure, type Line } from '../report.ts'
 import type { Chat, Side } from '../side.ts'
 import { residentMb } from '../usage.ts'
@@ -94,7 +95,7 @@ export const scale: Record<string, Row> = {
 
   async sessions(bench) {
     const { sessions, steps } = bench.options
-    const sample = async (side: Side) => {
+    const sample = async (side: DshSide) => {
       const prints = Array.from({ length: sessions }, () =>
         Array.from({ length: steps }, () => printCall(side, 'read')),
       )
@@ -107,6 +108,7 @@ export const scale: Record<string, Row> = {
       model.respond(async ({ text, toolResults }) => {
         if (toolResults.length === 0 && ++waiting === sessions) {
           started = performance.now()
+          side.mayHaveStartedPi()
           await bench.quiet()
           memory = residentMb(side.pids().all)
           allStarted.resolve()
