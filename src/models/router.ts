@@ -35,7 +35,7 @@ export class Router {
   readonly #config: Config
   readonly #catalog: Catalog
   #selected: Partial<Selection> = {}
-  /** An extension's choice. It holds while DSH still selects what it selected then. */
+  /** A choice made on pi's side. It holds while DSH still selects what it selected then. */
   #override: { over: Partial<Selection>; selection: Selection } | undefined
 
   constructor(ctx: Context, agent: Agent, config: Config, catalog: Catalog) {
@@ -43,6 +43,11 @@ export class Router {
     this.#agent = agent
     this.#config = config
     this.#catalog = catalog
+    // The other entry points start from DSH's default model. ACP has its own, which nothing else can change.
+    const isNew = agent.session.header.origin !== 'subagent' && !agent.session.requestHeader()
+    if (config.model && isNew && ctx.get('profileContext')?.name === 'acp') {
+      this.#override = { over: agent.options, selection: parsePiRoute(config.model) }
+    }
     agent.ctx.on('session/event', (session: Session, { type }: SessionEvent) => {
       if (session === agent.session && type === 'model/selection') this.#override = undefined
     })

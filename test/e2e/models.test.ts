@@ -62,6 +62,13 @@ test('with only a pi login, new sessions start on the configured model', async (
   expect(model.last).toMatchObject({ provider: 'pi-chat', model: 'plain' })
   const listed = (await groupsOf(host)).filter(({ id }) => id.startsWith('pi-'))
   expect(listed).toMatchObject([{ id: 'pi-chat', models: [{ id: 'plain' }] }])
+
+  const acp = await Acp.start(world)
+  const id = await acp.session()
+  for (const text of ['One', 'Two']) await acp.prompt(id, text)
+  await acp.selectModel(id, 'responses/mock')
+  await acp.prompt(id, 'Three')
+  expect(model.requests.slice(-3).map(({ provider }) => provider)).toEqual(['pi-chat', 'pi-chat', 'responses'])
 })
 
 test("ACP and SDK clients can name one of pi's models from the very first boot", async ({ createWorld }) => {
