@@ -1,7 +1,9 @@
 import { createMessage } from '@deepseek-ai/dsh-llm'
+import { rowText } from '../dsh/log/notice.ts'
 import type { Command, CommandResult } from '../dsh/types.ts'
 import { Menu } from '../extensions/menu.ts'
 import { statusText } from '../extensions/status.ts'
+import { takeOwnCommands } from '../extensions/typed.ts'
 import type { Route } from '../models/router.ts'
 import type { PiCommand } from '../pi/rpc.ts'
 import { commandLine } from '../pi/shell-quote.ts'
@@ -9,17 +11,24 @@ import { messageOf } from '../protocol/errors.ts'
 import { buildSessionFile } from '../translate/session-file.ts'
 import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
-import { historyOf } from './history.ts'
+import { historyOf, withoutUnanswered } from './history.ts'
 import { directoryOf, type Live } from './link.ts'
 import { assemble, routeFor } from './steps.ts'
 
 const BUSY = 'Wait for the reply to finish, or stop it, and try again.'
+const UNCHANGED = 'The conversation is unchanged.'
+/** pi's errors for a conversation that has nothing older than what a compaction keeps. */
+const TOO_SHORT = /^(Nothing to compact|Already compacted)/
+/** What DSH tells the model about its sandbox, tools and instructions. In a terminal it is untrue, or pi says it. */
+const DSH_CONTEXT = ['runtime-context', 'skill-catalog', 'agent-instructions']
 
 /** An agent's `/` commands: `/compact`, `/pi`, and all that pi's extensions, templates and skills add. */
 export class Commands {
   readonly #agent: PiAgent
   readonly #menu: Menu
   #fromSession = false
+  /** The running turn holds nothing but one of these commands. */
+  #ownsTurn = false
 
   constructor(agent: PiAgent) {
     this.#agent = agent
@@ -50,6 +59,7 @@ export class Commands {
           : this.#status(signal)
       },
     )
+    takeOwnCommands(this.#agent, (line, signal) => this.#runTyped(line, signal))
     const showGlobal = (): void => {
       if (!this.#fromSession) this.#show(runtime.catalog.listing.commands)
     }
@@ -71,9 +81,21 @@ export class Commands {
 
   async #route(signal: AbortSignal): Promise<Route> {
     const agent = this.#agent
-    if (agent.status === 'running' && agent.router.last) return agent.router.last
+    if (agent.status === 'running' && !this.#ownsTurn && agent.router.last) return agent.router.last
     const { selection } = await assemble(agent, signal)
     return routeFor(agent, { turn: agent.runtime.port.lastTurn(agent.session), step: 0, signal }, selection)
+  }
+
+  async #runTyped(line: string, signal: AbortSignal): Promise<void> {
+    const agent = this.#agent
+    const commands = agent.ctx.get('commands')
+    if (!commands) throw new Error(`This profile has no commands, so ${line} cannot run.`)
+    this.#ownsTurn = true
+    const done = await commands.execute(agent, line, [], signal).finally(() => {
+      this.#ownsTurn = false
+    })
+    if (done?.result.kind === 'error') throw new Error(done.result.text)
+    agent.listener.print(done?.result.text ?? '')
   }
 
   async #runPi({ source }: PiCommand, line: string, cancelled: AbortSignal): Promise<CommandResult> {
@@ -84,21 +106,18 @@ export class Commands {
       return { kind: 'success' }
     }
     const signal = AbortSignal.any([cancelled, agent.interruption])
-    cancelled.addEventListener('abort', agent.interrupt)
-    try {
-      await agent.link.inUse(async () => {
-        const { pi } = await agent.link.ensure(signal, agent.status === 'running')
-        await orAbort(pi.watched(pi.peer.call('command', { route: (await this.#route(signal)).pi, line })), signal)
-      })
-      return { kind: 'success' }
-    } finally {
-      cancelled.removeEventListener('abort', agent.interrupt)
-    }
+    await agent.link.inUse(async () => {
+      const { pi } = await agent.link.ensure(signal, agent.status === 'running')
+      const { pi: route } = await this.#route(signal)
+      await orAbort(pi.watched(pi.peer.call('command', { route, line }, signal)), signal)
+    })
+    return { kind: 'success' }
   }
 
   /** Runs `work` while no turn can start. */
   #alone(cancelled: AbortSignal, work: (signal: AbortSignal) => Promise<CommandResult>): Promise<CommandResult> {
     const agent = this.#agent
+    if (this.#ownsTurn) return work(cancelled)
     if (agent.busy) return Promise.reject(new Error(BUSY))
     return agent.runMaintenance((stopped) => agent.link.inUse(() => work(AbortSignal.any([stopped, cancelled]))))
   }
@@ -113,6 +132,11 @@ export class Commands {
       try {
         await pi.stoppable(pi.peer.call('compact', { route, instructions }), signal)
         return { kind: 'success', text: 'Compacted the conversation.', sourceEventSeq: compactions.summarySeq }
+      } catch (error) {
+        if (signal.aborted) throw new Error(`Compaction was stopped. ${UNCHANGED}`)
+        const problem = messageOf(error)
+        if (TOO_SHORT.test(problem)) return { kind: 'success', text: 'Nothing to compact yet.' }
+        throw new Error(`${problem}\n${UNCHANGED}`)
       } finally {
         compactions.abandon()
         compactions.commandId = undefined
@@ -130,7 +154,7 @@ export class Commands {
       await this.refresh(live)
       return {
         kind: 'success',
-        text: `Reloaded pi: ${live.extensions.length} extension(s), ${catalog.listing.models.length} model(s).`,
+        text: `Reloaded pi: ${count(live.extensions, 'extension')}, ${count(catalog.listing.models, 'model')}.`,
       }
     })
   }
@@ -139,8 +163,11 @@ export class Commands {
     const agent = this.#agent
     const { store, media, pool } = agent.runtime
     const cwd = await directoryOf(agent, signal)
+    const whole = historyOf(agent.session, cwd, (await agent.link.sideFile.read()) ?? [])
+    const nodes = withoutUnanswered(whole).nodes.filter(({ message }) => !DSH_CONTEXT.includes(message.source.kind))
+    if (nodes.length === 0) throw new Error('There is no conversation to export yet.')
     // DSH's tools do not exist in the terminal, so pi starts from its own.
-    const history = { ...historyOf(agent.session, cwd, (await agent.link.sideFile.read()) ?? []), tools: undefined }
+    const history = { ...whole, nodes, tools: undefined }
     const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`
     const file = await store.write('exports', name, await buildSessionFile(history, media))
     const { command, args } = await pool.install()
@@ -178,5 +205,14 @@ export class Commands {
 }
 
 function reporting(result: Promise<CommandResult>): Promise<CommandResult> {
-  return result.catch((error) => ({ kind: 'error', text: error instanceof Error ? error.message : 'Stopped.' }))
+  return result
+    .catch((error): CommandResult => {
+      const stopped = !(error instanceof Error) || error.name === 'AbortError'
+      return { kind: 'error', text: stopped ? 'Stopped.' : error.message }
+    })
+    .then((done) => (done.text ? { ...done, text: rowText(done.text) } : done))
+}
+
+function count({ length }: unknown[], noun: string): string {
+  return `${length} ${noun}${length === 1 ? '' : 's'}`
 }

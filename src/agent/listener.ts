@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util'
 import { logNotice } from '../dsh/log/notice.ts'
 import { showDialog } from '../extensions/dialogs.ts'
 import type { Verdict } from '../extensions/trust.ts'
@@ -47,11 +48,11 @@ export class Listener {
       },
       trust: async ({ saved }, cancelled) => {
         this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled))
-        if (this.verdict.skipped && !cancelled.aborted) this.#notice(this.verdict.skipped, true)
+        if (this.verdict.skipped && !cancelled.aborted) this.notice(this.verdict.skipped, true)
         return this.verdict.trusted
       },
       dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
-      notice: ({ text, error }) => this.#notice(text, error),
+      notice: ({ text, error }) => this.notice(text, error),
       selected: (selection) => void agent.router.follow(selection),
       reload: () => agent.link.live?.mirror.drift(),
       compacting: () => {
@@ -104,10 +105,16 @@ export class Listener {
     else mirror.bind(entry.id, seq)
   }
 
-  #notice(text: string, error: boolean): void {
-    const { session, runtime } = this.#agent
-    if (text.trim()) logNotice(session, text, error)
-    // Only the web chat shows these rows.
-    if (error && runtime.ctx.get('profileContext')?.name !== 'web') console.error(`pi-agent: ${text}`)
+  notice(text: string, error = false): void {
+    // Extensions colour their notices for a terminal.
+    const plain = stripVTControlCharacters(text)
+    if (!plain.trim()) return
+    logNotice(this.#agent.session, plain, error)
+    this.print(plain)
+  }
+
+  /** Only the web chat shows notices and the results of commands. Elsewhere they go to the console. */
+  print(text: string): void {
+    if (this.#agent.runtime.ctx.get('profileContext')?.name !== 'web') console.error(`pi-agent: ${text.trimEnd()}`)
   }
 }

@@ -4,6 +4,7 @@ import type { StepLog } from '../dsh/log/step.ts'
 import type { TurnLog } from '../dsh/log/turn.ts'
 import { nodeAt } from '../dsh/surface.ts'
 import type { Message } from '../dsh/types.ts'
+import { isTyped } from '../extensions/typed.ts'
 import type { Delivery } from '../protocol/companion-api.ts'
 import { sameJson, textOf } from '../protocol/content.ts'
 import type { Entry } from '../protocol/host-api.ts'
@@ -34,17 +35,18 @@ export class Recorder {
   }
 
   async deliveries(messages: readonly Message[], { mirror }: Live): Promise<{ past: Delivery[]; input: Delivery[] }> {
+    const { session } = this.#agent
     const { media } = this.#agent.runtime
     const missing = mirror.missing()
     const converted = await nodesToPi(missing, media)
     const past = missing.map(({ event, message }, index): Delivery => {
       this.#past.set(message.id, event.seq)
-      return { ref: message.id, message: converted[index] as PiMessage, typed: message.source.kind === 'user' }
+      return { ref: message.id, message: converted[index] as PiMessage, typed: isTyped(message, session) }
     })
     const input = messages.map(async (message) => ({
       ref: message.id,
       message: await messageToPi(message, { timestamp: Date.now() }, media),
-      typed: message.source.kind === 'user',
+      typed: isTyped(message, session),
     }))
     return { past, input: await Promise.all(input) }
   }
@@ -78,12 +80,13 @@ export class Recorder {
   }
 
   async #log(message: PiMessage, step: StepLog): Promise<number> {
-    const { requests, calls, runtime } = this.#agent
+    const { requests, calls, runtime, listener } = this.#agent
     if (message.role === 'assistant') return requests.commit(step, message)
     if (message.role === 'toolResult') return step.result(message.toolCallId, await calls.toLog(message))
     const seq = step.user(createMessage(await messageToDsh(message, runtime.media)))
     // The chat shows only what the user typed.
-    if (message.role === 'user' || message.display) logNotice(step.session, textOf(message.content))
+    if (message.role === 'user') logNotice(step.session, `An extension sent: ${textOf(message.content)}`)
+    else if (message.display) listener.notice(textOf(message.content))
     return seq
   }
 
@@ -91,6 +94,7 @@ export class Recorder {
     const { mirror } = live
     const seq = mirror.seqOf(id)
     if (seq === undefined || !step.session.surface.nodes.includes(seq)) return
+    this.#agent.link.exposure.rewritten = true
     if (content === null)
       return mirror.bind(
         id,
@@ -109,7 +113,6 @@ export class Recorder {
       id,
       mirror.replacing(() => step.rewrite(seq, blocks)),
     )
-    this.#agent.link.exposure.rewritten = true
     await this.#align(id, content, live)
   }
 

@@ -22,6 +22,11 @@ export function mirrorCompaction(session: AgentSession, host: Host, loop: Loop):
     if (event.type !== 'compaction_end') return
     if (event.result) loop.endStep()
     loop.report()
-    if (!event.result) host.notify('compactionFailed', event.errorMessage ?? 'Compaction was cancelled.')
+    if (event.result) return
+    host.notify('compactionFailed', event.errorMessage ?? 'Compaction was cancelled.')
+    // The turn goes on after this one, so nothing else would tell the user.
+    if (event.reason === 'threshold' && event.errorMessage) {
+      host.notify('notice', { text: `${event.errorMessage}\nThe conversation is unchanged.`, error: true })
+    }
   })
 }

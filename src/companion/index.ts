@@ -13,12 +13,14 @@ import { mirrorCompaction } from './compaction.ts'
 import { Entries } from './entries.ts'
 import { Gate } from './gate.ts'
 import { connect, die, type Host } from './host.ts'
+import { runCommand } from './input.ts'
 import { Loadouts } from './loadout.ts'
 import { Loop } from './loop.ts'
 import { Models } from './models.ts'
+import { redactSummaries, warnOfPayloadHooks } from './redaction.ts'
 import { holdRequests } from './requests.ts'
 import { userExtensions } from './session.ts'
-import { redirectUi } from './ui.ts'
+import { redirectUi, runningCommand } from './ui.ts'
 
 export default function companion(pi: ExtensionAPI): void {
   // A parked process loads this file early, only to have it compiled.
@@ -38,7 +40,7 @@ export default function companion(pi: ExtensionAPI): void {
     AgentSession.prototype.bindExtensions = bindExtensions
     const entries = this.sessionManager.getBranch().length
     Object.assign(handlers, attach(pi, this, host))
-    await this.bindExtensions(redirectUi(bindings, host))
+    await this.bindExtensions(redirectUi(bindings, this, host))
     host.notify('ready', { entries, extensions: userExtensions(this) })
   }
 }
@@ -57,12 +59,17 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
     },
     concluded: () => gate.takeConclusion(),
   })
+  const warn = warnOfPayloadHooks(session, host)
   holdRequests(session, host, {
     entries,
     models,
     addendum: () => [briefer.briefing?.prompt, loadouts.listing].filter(Boolean).join('\n\n'),
-    beforeRequest: () => gate.guardAll(),
+    beforeRequest() {
+      gate.guardAll()
+      warn()
+    },
   })
+  redactSummaries(pi, session)
   mirrorCompaction(session, host, loop)
 
   return {
@@ -77,9 +84,9 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
       await loop.attended(() => session.compact(instructions || undefined))
       return null
     },
-    async command({ route, line }) {
+    async command({ route, line }, signal) {
       if (session.isIdle) await models.select(route)
-      await session.prompt(line, { source: 'rpc' })
+      await runningCommand.run(signal, () => runCommand(session, line))
       return null
     },
   }

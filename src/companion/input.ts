@@ -4,9 +4,37 @@ import type { UserMessage } from '@earendil-works/pi-ai'
 import type { AgentSession } from '@earendil-works/pi-coding-agent'
 import type { Delivery } from '../protocol/companion-api.ts'
 import { sameJson, textOf } from '../protocol/content.ts'
+import { messageOf } from '../protocol/errors.ts'
 import type { Content } from '../protocol/messages.ts'
 import type { Entries } from './entries.ts'
 import { fromWire } from './session.ts'
+import { failureText } from './ui.ts'
+
+function commandOf(session: AgentSession, line: string) {
+  return session.extensionRunner.getCommand(/^\/([^ ]+)/.exec(line)?.[1] ?? '')
+}
+
+/** Runs a command from the menu. As a prompt, it would succeed when it throws, and reach the model when it is gone. */
+export async function runCommand(session: AgentSession, line: string): Promise<void> {
+  const command = commandOf(session, line)
+  if (!command) throw new Error('No loaded extension has this command. Run /pi reload to refresh the menu.')
+  const name = `/${command.invocationName}`
+  try {
+    await command.handler(line.slice(name.length + 1), session.extensionRunner.createCommandContext())
+  } catch (error) {
+    throw new Error(failureText(command.sourceInfo.path, name, messageOf(error)))
+  }
+}
+
+/** The same as `prepare` for what earlier turns left in the log. A command among it was stopped, and stays so. */
+export function preparePast(session: AgentSession, entries: Entries, past: Delivery[]): Promise<AgentMessage[]> {
+  const isCommand = (delivery: Delivery) => delivery.typed && commandOf(session, asPrompt(delivery).text) !== undefined
+  return prepare(
+    session,
+    entries,
+    past.map((each) => (isCommand(each) ? { ...each, typed: false } : each)),
+  )
+}
 
 /** pi takes input as one text and a list of images. */
 export function asPrompt({ message }: Delivery) {
@@ -48,7 +76,7 @@ export async function prepare(
 async function throughInputHooks(session: AgentSession, delivery: Delivery): Promise<UserMessage | undefined> {
   const { text, images } = asPrompt(delivery)
   const { agent } = session
-  if (session.extensionRunner.getCommand(/^\/([^ ]+)/.exec(text)?.[1] ?? '')) {
+  if (commandOf(session, text)) {
     await session.prompt(text, { source: 'rpc' })
     return undefined
   }

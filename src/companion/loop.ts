@@ -3,7 +3,7 @@ import type { AgentSession } from '@earendil-works/pi-coding-agent'
 import type { Delivery, RunOutcome, StepPlan } from '../protocol/companion-api.ts'
 import type { Entries } from './entries.ts'
 import type { Host } from './host.ts'
-import { adopt, asPrompt, prepare } from './input.ts'
+import { adopt, asPrompt, prepare, preparePast } from './input.ts'
 
 interface Stage {
   /** Sets the step's model, tools and folder. True if the system prompt may have changed. */
@@ -32,6 +32,8 @@ export class Loop {
   #input: AgentMessage[] = []
   /** Set from the moment a prompt is handed to pi until its run begins. */
   #opening: { lead: Delivery; before: AgentMessage[] } | undefined
+  /** Extensions' prompts. pi counts as idle while one is still in its input hooks. */
+  readonly #sending = new Set<Promise<void>>()
 
   constructor(session: AgentSession, host: Host, entries: Entries, stage: Stage) {
     this.#session = session
@@ -47,13 +49,12 @@ export class Loop {
     this.#stopped = false
     this.#outcome = { aborted: false }
     await this.#stage.apply(plan)
-    this.#entries.append(await this.#prepare(plan.past))
+    await this.#catchUp(plan.past)
     this.#stepOpen = true
     await this.attended(async () => {
       try {
         await this.#deliver(plan.input, start)
-        // An extension may start another run as this one settles.
-        while (!this.#session.isIdle) await this.#session.waitForIdle()
+        await this.#settled()
       } finally {
         // If the prompt never ran, the host logs it and what follows it.
         this.#entries.append(this.#opening?.before ?? this.#input)
@@ -110,6 +111,18 @@ export class Loop {
     return prepare(this.#session, this.#entries, deliveries)
   }
 
+  async #catchUp(past: Delivery[]): Promise<void> {
+    this.#entries.append(await preparePast(this.#session, this.#entries, past))
+  }
+
+  /** An extension may start another run as one settles, or in the place of a prompt that it took. */
+  async #settled(): Promise<void> {
+    while (this.#sending.size > 0 || !this.#session.isIdle) {
+      await Promise.allSettled(this.#sending)
+      await this.#session.waitForIdle()
+    }
+  }
+
   async #deliver(input: Delivery[], start: boolean): Promise<void> {
     const session = this.#session
     // The last thing that the user typed is pi's prompt. Without one, the first message stands in.
@@ -153,7 +166,7 @@ export class Loop {
     const plan = await this.#host.call('step', null)
     const changed = await this.#stage.apply(plan)
     this.#stepOpen = true
-    this.#entries.append(await this.#prepare(plan.past))
+    await this.#catchUp(plan.past)
     this.#input.push(...(await this.#prepare(plan.input)))
     return changed
   }
@@ -201,6 +214,12 @@ export class Loop {
 
   #watch(): void {
     const session = this.#session
+    const sendUserMessage = session.sendUserMessage.bind(session)
+    session.sendUserMessage = (...args) => {
+      const sent = sendUserMessage(...args).finally(() => this.#sending.delete(sent))
+      this.#sending.add(sent)
+      return sent
+    }
     // The session subscribed first, so a message is stored by the time this runs.
     session.agent.subscribe((event) => {
       if (event.type === 'agent_start' && this.#stopped && this.#attended) void session.abort()

@@ -28,7 +28,8 @@ export function statusText({ dsh, install, route, running, skipped }: Status): s
     `dsh-inline-pi-agent ${PLUGIN_VERSION} on DSH ${dsh}, ${process.platform} ${process.arch}`,
     `pi: ${pi}`,
     `Route: ${route}`,
-    `Extensions: ${running ? running.extensions.join(', ') || 'none' : 'pi is not running for this session'}`,
+    `Extensions: ${running ? running.extensions.length || 'none' : 'not loaded yet. A prompt or /pi reload loads them.'}`,
+    ...(running?.extensions ?? []).map((path) => `  ${path}`),
     `Context: ${typeof tokens === 'number' ? `${tokens} of ${contextWindow} tokens` : 'not measured yet'}`,
     `Skipped: ${skipped.join(' ') || 'nothing'}`,
   ]

@@ -1,3 +1,4 @@
+import { join, sep } from 'node:path'
 import { z } from 'zod'
 import type { Agent } from '../dsh/context.ts'
 import { askUser, codeBlock } from '../dsh/questions.ts'
@@ -39,8 +40,12 @@ export class ProjectTrust {
     if (typeof project === 'string') return skip(project)
     if (!project) return { trusted: true }
     const { hash, sourceHash, files } = project
-    const known = (await this.#store.read(FILE, decisions))?.[cwd]
-    let trusted = known ? (known.hash === hash ? known.trusted : null) : saved
+    const all = (await this.#store.read(FILE, decisions)) ?? {}
+    const known = all[cwd]
+    // pi's decision covers subfolders too, which the model may have made in a session further up.
+    const reachable = Object.keys(all).some((folder) => cwd.startsWith(join(folder, sep)))
+    const inherited = saved && reachable ? null : saved
+    let trusted = known ? (known.hash === hash ? known.trusted : null) : inherited
     if (trusted === null) {
       const question = {
         header: 'Project trust',

@@ -1,13 +1,28 @@
 import type { Config } from '../config.ts'
 import type { Context } from '../dsh/context.ts'
-import type { Chunk, LlmRequest } from '../dsh/types.ts'
+import type { Chunk, LlmRequest, Session } from '../dsh/types.ts'
+import type { SideFile } from '../pi/side-file.ts'
 import { standIn } from './router.ts'
 
+/** What a session's log may hold that its extensions keep from the model. */
 export interface Exposure {
-  /** The user's extensions have run in this session, so its log may hold what they keep from the model. */
+  /** The user's extensions have run in this session. */
   extended: boolean
   /** They have changed what the model sees of a message. */
   rewritten: boolean
+}
+
+/** Holds from the moment a session opens: DSH may send a title request before any pi has started. */
+export function openExposure(session: Session, sideFile: SideFile): Exposure {
+  let extended = false
+  return {
+    get extended() {
+      extended ||= sideFile.exists
+      return extended
+    },
+    // Nothing records what a context hook did to earlier messages.
+    rewritten: session.surface.nodes.length > 0,
+  }
 }
 
 const WITHHELD = ':private'

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { appendFile, readFile } from 'node:fs/promises'
 import { z } from 'zod'
 import type { StateRecord } from '../translate/session-file.ts'
@@ -21,6 +22,10 @@ export class SideFile {
   constructor(store: Store, sessionId: string) {
     this.#store = store
     this.#path = store.path('state', encodeURIComponent(sessionId))
+  }
+
+  get exists(): boolean {
+    return existsSync(this.#path)
   }
 
   /** Undefined if there is no file. A damaged line is skipped. */
