@@ -1,6 +1,7 @@
 import { createMessage } from '@deepseek-ai/dsh-llm'
 import { rowText } from '../dsh/log/notice.ts'
-import type { Command, CommandResult } from '../dsh/types.ts'
+import { TurnLog } from '../dsh/log/turn.ts'
+import type { CommandResult } from '../dsh/types.ts'
 import { Menu } from '../extensions/menu.ts'
 import { statusText } from '../extensions/status.ts'
 import { takeOwnCommands } from '../extensions/typed.ts'
@@ -16,6 +17,8 @@ import { directoryOf, type Live } from './link.ts'
 import { assemble, routeFor } from './steps.ts'
 
 const BUSY = 'Wait for the reply to finish, or stop it, and try again.'
+/** With DSH's own id, the menu gives the command its usual icon and translated label. */
+const STOCK_COMPACT = { name: 'compact', definitionId: '@deepseek-ai/dsh-command-compact' }
 const UNCHANGED = 'The conversation is unchanged.'
 /** pi's errors for a conversation that has nothing older than what a compaction keeps. */
 const TOO_SHORT = /^(Nothing to compact|Already compacted)/
@@ -32,33 +35,24 @@ export class Commands {
 
   constructor(agent: PiAgent) {
     this.#agent = agent
-    this.#menu = new Menu(agent, (command, line, signal) => reporting(this.#runPi(command, line, signal)))
+    this.#menu = new Menu(agent, (command, line, signal) => this.#report(this.#runPi(command, line, signal)))
   }
 
   /** Called after the preset has added its own, so that clashes are known. */
   register(): void {
     const { ctx, runtime } = this.#agent
-    const add = (name: string, description: string, hint: string, run: Command['handler']) =>
-      this.#menu.add({ name, description, input: { hint }, handler: (call) => reporting(run(call)) })
-    add(
-      'compact',
-      'Summarise older messages to free context',
-      'instructions, if any',
-      ({ commandId, rawInput, signal }) => this.#compact(commandId, rawInput.trim(), signal),
-    )
-    add(
-      'pi',
-      'Show what pi is running, reload it, or export the session',
-      'reload | export',
-      ({ rawInput, signal }) => {
-        const word = rawInput.trim().toLowerCase()
-        if (word === 'reload') return this.#reload(signal)
-        if (word === 'export') return this.#export(signal)
-        return word
-          ? Promise.reject(new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`))
-          : this.#status(signal)
-      },
-    )
+    this.#menu.add({
+      ...STOCK_COMPACT,
+      description: 'Summarise older messages to free context',
+      input: { hint: 'instructions, if any' },
+      handler: ({ commandId, rawInput, signal }) => this.#report(this.#compact(commandId, rawInput.trim(), signal)),
+    })
+    this.#menu.add({
+      name: 'pi',
+      description: 'Show what pi is running, reload it, or export the session',
+      input: { hint: 'Enter for the status, or: reload | export' },
+      handler: ({ rawInput, signal }) => this.#report(this.#pi(rawInput.trim().toLowerCase(), signal)),
+    })
     takeOwnCommands(this.#agent, (line, signal) => this.#runTyped(line, signal))
     const showGlobal = (): void => {
       if (!this.#fromSession) this.#show(runtime.catalog.listing.commands)
@@ -79,6 +73,28 @@ export class Commands {
     this.#menu.show(commands.filter(({ sourceInfo }) => sourceInfo.path !== 'builtin:llama.cpp'))
   }
 
+  async #report(running: Promise<CommandResult>): Promise<CommandResult> {
+    const { session, listener } = this.#agent
+    const before = listener.notices.count
+    const result = await running.catch((error): CommandResult => {
+      const stopped = !(error instanceof Error) || error.name === 'AbortError'
+      return { kind: 'error', text: stopped ? 'Stopped.' : error.message }
+    })
+    const { busy, frames, runtime } = this.#agent
+    // Until a session has a turn, the page shows its welcome screen in the place of any rows.
+    if ((result.text || listener.notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
+      new TurnLog(session, 1, frames).close({ kind: 'completed' })
+    }
+    return result.text ? { ...result, text: rowText(result.text) } : result
+  }
+
+  async #pi(word: string, signal: AbortSignal): Promise<CommandResult> {
+    if (word === 'reload') return this.#reload(signal)
+    if (word === 'export') return this.#export(signal)
+    if (word) throw new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`)
+    return this.#status(signal)
+  }
+
   async #route(signal: AbortSignal): Promise<Route> {
     const agent = this.#agent
     if (agent.status === 'running' && !this.#ownsTurn && agent.router.last) return agent.router.last
@@ -95,7 +111,7 @@ export class Commands {
       this.#ownsTurn = false
     })
     if (done?.result.kind === 'error') throw new Error(done.result.text)
-    agent.listener.print(done?.result.text ?? '')
+    agent.listener.notices.print(done?.result.text ?? '')
   }
 
   async #runPi({ source }: PiCommand, line: string, cancelled: AbortSignal): Promise<CommandResult> {
@@ -202,15 +218,6 @@ export class Commands {
     })
     return { kind: 'success', text }
   }
-}
-
-function reporting(result: Promise<CommandResult>): Promise<CommandResult> {
-  return result
-    .catch((error): CommandResult => {
-      const stopped = !(error instanceof Error) || error.name === 'AbortError'
-      return { kind: 'error', text: stopped ? 'Stopped.' : error.message }
-    })
-    .then((done) => (done.text ? { ...done, text: rowText(done.text) } : done))
 }
 
 function count({ length }: unknown[], noun: string): string {

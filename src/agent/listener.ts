@@ -1,6 +1,5 @@
-import { stripVTControlCharacters } from 'node:util'
-import { logNotice } from '../dsh/log/notice.ts'
 import { showDialog } from '../extensions/dialogs.ts'
+import { Notices } from '../extensions/notices.ts'
 import type { Verdict } from '../extensions/trust.ts'
 import { completeOnDsh } from '../models/complete.ts'
 import { requestSessionId } from '../models/privacy.ts'
@@ -15,12 +14,14 @@ import type { Live } from './link.ts'
 export class Listener {
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict: Verdict | undefined
+  readonly notices: Notices
   readonly #agent: PiAgent
   /** Entries that came while no step was open. The next step logs them. */
   #backlog: Entry[] = []
 
   constructor(agent: PiAgent) {
     this.#agent = agent
+    this.notices = new Notices(agent)
   }
 
   /** The handlers for a pi that is about to start. */
@@ -48,11 +49,11 @@ export class Listener {
       },
       trust: async ({ saved }, cancelled) => {
         this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled))
-        if (this.verdict.skipped && !cancelled.aborted) this.notice(this.verdict.skipped, true)
+        if (this.verdict.skipped && !cancelled.aborted) this.notices.show(this.verdict.skipped, true)
         return this.verdict.trusted
       },
       dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
-      notice: ({ text, error }) => this.notice(text, error),
+      notice: ({ text, error }) => this.notices.show(text, error),
       selected: (selection) => void agent.router.follow(selection),
       reload: () => agent.link.live?.mirror.drift(),
       compacting: () => {
@@ -103,18 +104,5 @@ export class Listener {
     const seq = mirror.replacing(() => compactions.commit(entry, { turn: turn?.number ?? null, route, kept }))
     if (seq === undefined) mirror.drift()
     else mirror.bind(entry.id, seq)
-  }
-
-  notice(text: string, error = false): void {
-    // Extensions colour their notices for a terminal.
-    const plain = stripVTControlCharacters(text)
-    if (!plain.trim()) return
-    logNotice(this.#agent.session, plain, error)
-    this.print(plain)
-  }
-
-  /** Only the web chat shows notices and the results of commands. Elsewhere they go to the console. */
-  print(text: string): void {
-    if (this.#agent.runtime.ctx.get('profileContext')?.name !== 'web') console.error(`pi-agent: ${text.trimEnd()}`)
   }
 }

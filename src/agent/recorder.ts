@@ -1,5 +1,4 @@
 import { createMessage } from '@deepseek-ai/dsh-llm'
-import { logNotice } from '../dsh/log/notice.ts'
 import type { StepLog } from '../dsh/log/step.ts'
 import type { TurnLog } from '../dsh/log/turn.ts'
 import { nodeAt } from '../dsh/surface.ts'
@@ -70,7 +69,8 @@ export class Recorder {
     const staged = this.#staged.get(entry.ref)
     this.#staged.delete(entry.ref)
     if (staged && entry.content === null) {
-      if (staged.source.kind === 'user') logNotice(step.session, `An extension handled: ${textOf(staged.content)}`)
+      if (staged.source.kind === 'user')
+        this.#agent.listener.notices.show(`An extension handled: ${textOf(staged.content)}`)
       return
     }
     const seq = staged ? step.user(staged) : pastSeq
@@ -85,8 +85,8 @@ export class Recorder {
     if (message.role === 'toolResult') return step.result(message.toolCallId, await calls.toLog(message))
     const seq = step.user(createMessage(await messageToDsh(message, runtime.media)))
     // The chat shows only what the user typed.
-    if (message.role === 'user') logNotice(step.session, `An extension sent: ${textOf(message.content)}`)
-    else if (message.display) listener.notice(textOf(message.content))
+    if (message.role === 'user') listener.notices.show(`An extension sent: ${textOf(message.content)}`)
+    else if (message.display) listener.notices.show(textOf(message.content))
     return seq
   }
 
@@ -101,8 +101,7 @@ export class Recorder {
         mirror.replacing(() => step.system('', seq)),
       )
     if (step.session.eventAt(seq)?.type === 'assistant/message') {
-      logNotice(
-        step.session,
+      this.#agent.listener.notices.show(
         "An extension tried to edit one of the model's earlier replies, which DSH cannot record.",
         true,
       )

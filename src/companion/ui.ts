@@ -9,7 +9,7 @@ type Bindings = Parameters<AgentSession['bindExtensions']>[0]
 export const runningCommand = new AsyncLocalStorage<AbortSignal>()
 
 export function failureText(path: string, where: string, error: string): string {
-  return `An extension failed in ${where}: ${error}\nIt is ${path}\nTo switch it off, run "pi config" or move it away, then run /pi reload.`
+  return `An extension failed in ${where}: ${error}\nExtension: ${path}\nTo switch it off, run "pi config" or move it away, then run /pi reload.`
 }
 
 /**

@@ -23,9 +23,3 @@ export function codeBlock(text: string): string {
   const fence = '`'.repeat(longest + 1)
   return `${fence}text\n${text}\n${fence}`
 }
-
-/** The same for prose. Only a text of several lines needs a block, to keep its layout. */
-export function plainText(text: string): string {
-  const trimmed = text.trim()
-  return trimmed.includes('\n') ? codeBlock(trimmed) : trimmed.replace(/[!-/:-@[-`{-~]/g, '\\$&')
-}

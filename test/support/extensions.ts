@@ -38,9 +38,10 @@ export function useExamples(world: World, ...names: string[]) {
   }
 }
 
-/** The texts of the chat's command rows, which is what notices are. */
+/** The texts of the chat's command rows, which is what notices are. One that is repeated after its turn counts once. */
 export async function notices(session: Session): Promise<string[]> {
-  return (await session.events('command/done')).flatMap(({ data }) => data.text ?? [])
+  const texts: string[] = (await session.events('command/done')).flatMap(({ data }) => data.text ?? [])
+  return texts.filter((text, index) => text !== texts[index - 1])
 }
 
 export async function noticed(session: Session, text: string): Promise<Json> {
