@@ -4,6 +4,7 @@ import { defineConfig } from 'vitest/config'
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/warm-up.ts',
     // Longer than the harness's own deadlines, whose failures say more.
     testTimeout: 90_000,
     hookTimeout: 90_000,

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs'
-import { isAbsolute, join, resolve } from 'node:path'
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs'
+import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { cache, checkout, toolPath } from '../../scripts/setup/paths.mjs'
 import { DshProcess } from './dsh-process.ts'
 import { type FileContent, writeFile } from './files.ts'
@@ -75,6 +75,9 @@ export class World {
     this.workspace = this.#folder('workspace')
     this.outside = this.#folder('outside')
     this.#folder('tmp')
+    // What DSH unpacks and pi compiles at their first start takes a second, and is the same for every world.
+    this.#share('~/.cache/pkg', 'unpacked')
+    for (const name of ['jiti', 'node-compile-cache']) this.#share(`$DSH_HOME/pi-sessions/tmp/${name}`, name)
 
     this.write('~/.pi/agent/models.json', piModels(model.origin, options.piProviders ?? false, options))
     this.write('~/.pi/agent/settings.json', { retry: { maxRetries: 2, baseDelayMs: 10 } })
@@ -227,6 +230,12 @@ export class World {
 
   #option<T>(value: OrFromWorld<T>): T {
     return typeof value === 'function' ? (value as (world: World) => T)(this) : value
+  }
+
+  #share(name: string, shared: string) {
+    const target = join(cache, 'shared', shared)
+    for (const folder of [target, dirname(this.path(name))]) mkdirSync(folder, { recursive: true })
+    symlinkSync(target, this.path(name), 'junction')
   }
 
   #folder(name: string) {
