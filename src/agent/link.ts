@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import type { Agent } from '../dsh/context.ts'
 import { logNotice } from '../dsh/log/notice.ts'
-import type { Exposure } from '../models/privacy.ts'
+import { type Exposure, openExposure } from '../models/privacy.ts'
 import { PiError, type PiHandlers, type PiProcess } from '../pi/process.ts'
 import { SideFile } from '../pi/side-file.ts'
 import type { Ready } from '../protocol/host-api.ts'
@@ -38,7 +38,7 @@ interface LinkHooks {
 
 /** A session's pi. The process is a cache of the log: it starts on demand, and is rebuilt if it dies or drifts. */
 export class Link {
-  readonly exposure: Exposure = { extended: false, rewritten: false }
+  readonly exposure: Exposure
   readonly sideFile: SideFile
   /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
   readonly fatal = new Set<string>()
@@ -56,6 +56,7 @@ export class Link {
     this.#agent = agent
     this.#hooks = hooks
     this.sideFile = new SideFile(runtime.store, agent.id)
+    this.exposure = openExposure(agent.session, this.sideFile)
   }
 
   get live(): Live | undefined {
@@ -131,8 +132,7 @@ export class Link {
       if (entries < lines.length - 1)
         throw new PiError('pi did not load the whole conversation. Send the prompt again.')
       live.extensions = extensions
-      this.exposure.extended ||= extensions.length > 0 || state !== undefined
-      if (this.exposure.extended && !state) await this.sideFile.append([])
+      if (extensions.length > 0 && !state) await this.sideFile.append([])
       await this.#hooks.started(live)
       return live
     } catch (error) {
