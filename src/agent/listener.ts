@@ -15,6 +15,8 @@ export class Listener {
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict: Verdict | undefined
   readonly notices: Notices
+  /** The ids of the messages that have passed pi's input hooks. */
+  readonly delivered = new Set<string>()
   readonly #agent: PiAgent
   /** Entries that came while no step was open. The next step logs them. */
   #backlog: Entry[] = []

@@ -15,6 +15,8 @@ import type { Live } from './link.ts'
 
 type EntryOf<Kind> = Extract<Entry, { kind: Kind }>
 
+const WITHHELD: Content = [{ type: 'text', text: "(A message was left out here: pi's extensions could not check it.)" }]
+
 /** Hands a turn's input to pi, and logs what pi's session gains, in pi's order. */
 export class Recorder {
   readonly #agent: PiAgent
@@ -22,6 +24,8 @@ export class Recorder {
   readonly #staged = new Map<string, Message>()
   /** Logged messages on their way to pi, by id. */
   readonly #past = new Map<string, number>()
+  /** Those of them that go as a placeholder. */
+  readonly #withheld = new Set<string>()
 
   constructor(agent: PiAgent) {
     this.#agent = agent
@@ -33,14 +37,22 @@ export class Recorder {
     for (const message of messages) this.#staged.set(message.id, message)
   }
 
-  async deliveries(messages: readonly Message[], { mirror }: Live): Promise<{ past: Delivery[]; input: Delivery[] }> {
-    const { session } = this.#agent
+  async deliveries(
+    messages: readonly Message[],
+    { mirror, extensions }: Live,
+  ): Promise<{ past: Delivery[]; input: Delivery[] }> {
+    const { session, link, listener } = this.#agent
     const { media } = this.#agent.runtime
     const missing = mirror.missing()
     const converted = await nodesToPi(missing, media)
     const past = missing.map(({ event, message }, index): Delivery => {
       this.#past.set(message.id, event.seq)
-      return { ref: message.id, message: converted[index] as PiMessage, typed: isTyped(message, session) }
+      const delivery = { ref: message.id, message: converted[index] as PiMessage, typed: isTyped(message, session) }
+      // What pi died on is not put to the input hooks again, and they may be there to redact it.
+      const unchecked = delivery.typed && link.fatal.has(message.id) && !listener.delivered.has(message.id)
+      if (!unchecked || extensions.length === 0) return delivery
+      this.#withheld.add(message.id)
+      return { ...delivery, message: { role: 'user', content: WITHHELD, timestamp: event.time } }
     })
     const input = messages.map(async (message) => ({
       ref: message.id,
@@ -66,17 +78,22 @@ export class Recorder {
       live.mirror.bind(entry.id, await this.#log(entry.message, step))
       return this.#align(entry.id, entry.message.content, live)
     }
+    const { delivered, notices } = this.#agent.listener
+    delivered.add(entry.ref)
     const staged = this.#staged.get(entry.ref)
     this.#staged.delete(entry.ref)
     if (staged && entry.content === null) {
-      if (staged.source.kind === 'user')
-        this.#agent.listener.notices.show(`An extension handled: ${textOf(staged.content)}`)
+      if (staged.source.kind === 'user') notices.show(`An extension handled: ${textOf(staged.content)}`)
       return
     }
     const seq = staged ? step.user(staged) : pastSeq
     if (seq === undefined) return
     live.mirror.bind(entry.id, seq)
-    if (entry.content !== undefined) await this.#edit(entry.id, entry.content, step, live)
+    const withheld = this.#withheld.delete(entry.ref)
+    if (withheld)
+      notices.show('The model did not get the message that pi stopped on. Send it again if you need it.', true)
+    const content = withheld ? WITHHELD : entry.content
+    if (content !== undefined) await this.#edit(entry.id, content, step, live)
   }
 
   async #log(message: PiMessage, step: StepLog): Promise<number> {
