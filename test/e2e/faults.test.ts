@@ -92,7 +92,9 @@ test('stray output is ignored, and a broken private pipe is an error', async ({ 
   for (const word of ['GARBAGE', 'FORGERY']) {
     const other = await session.host.session()
     expect((await other.prompt(word)).reason.error.message).toContain('pi broke the protocol')
-    await expectRecovery(other, model, word)
+    await expectRecovery(other, model)
+    // No input hook has finished with that prompt, and one may be there to redact it.
+    expect(model.last.text).not.toContain(word)
   }
 })
 
