@@ -30,8 +30,8 @@ export class Models {
     this.#session = session
     this.#host = host
     const announce = (): void => {
-      const selection = this.changed()
-      if (selection) host.notify('selected', selection)
+      // Also a change back to the host's choice, since the selector has followed the one before.
+      if (this.#chosen) host.notify('selected', this.#current())
     }
     pi.on('model_select', announce)
     pi.on('thinking_level_select', announce)

@@ -54,7 +54,10 @@ export class Router {
   }
 
   resolve({ maxTokens, ...selected }: Partial<CallConfig>, signal: AbortSignal): Promise<Route> {
-    if (this.#override && !same(this.#override.over, selected)) this.#override = undefined
+    // With nothing picked, DSH selects the last request's model, which may be an earlier choice on pi's side.
+    const logged = this.#agent.session.requestHeader()?.config
+    const echoed = logged?.provider === selected.provider && logged?.model === selected.model
+    if (this.#override && !echoed && !same(this.#override.over, selected)) this.#override = undefined
     this.#selected = selected
     const { provider, model, ...rest } = this.#override?.selection ?? selected
     if (!provider || !model) throw new Error('No model is selected. Pick one in the model selector.')
