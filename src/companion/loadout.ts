@@ -15,6 +15,8 @@ export class Loadouts {
   readonly #registered = new Map<string, string>()
   /** Loaded once. An extension that unloads one afterwards has the last word. */
   readonly #loaded = new Set<string>()
+  /** pi's tools that DSH has taken away. A plugin may lift its restriction again. */
+  #withheld: string[] = []
 
   constructor(pi: ExtensionAPI, session: AgentSession) {
     this.#pi = pi
@@ -40,10 +42,11 @@ export class Loadouts {
     const fresh = [...(waiting ? [SEARCH] : []), ...wanted].filter((name) => !this.#loaded.has(name))
     for (const name of fresh) this.#loaded.add(name)
 
-    let active = [...new Set([...this.#pi.getActiveTools(), ...fresh])]
+    let active = [...new Set([...this.#pi.getActiveTools(), ...this.#withheld, ...fresh])]
     // DSH's presets have PowerShell in place of bash on Windows.
     if (active.includes('bash') && disabled.includes('bash') && !active.includes('powershell'))
       active.push('powershell')
+    this.#withheld = active.filter((name) => disabled.includes(name))
     active = active.filter((name) => !disabled.includes(name))
     if (!tools && active.join() === before.join()) return false
     this.#pi.setActiveTools(active)

@@ -6,6 +6,11 @@ export function policyOf(agent: Agent): SandboxPolicy {
   return agent.ctx.get('sandboxPolicy')?.resolve({ session: agent.session }) ?? { mode: 'danger-full-access' }
 }
 
+/** The start of a long text, for a question. The user is told that there is more. */
+export function excerpt(text: string, limit: number): string {
+  return text.length > limit ? `${text.slice(0, limit).toWellFormed()} … (${text.length} characters in all)` : text
+}
+
 /** Puts an agent's questions to the user in the order that they arise. DSH would show the newest first. */
 export class Approvals {
   readonly #agent: Agent

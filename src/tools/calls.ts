@@ -11,7 +11,7 @@ import { messageOf } from '../protocol/errors.ts'
 import type { ExecRequest, RunApi, ToolRequest, WriteRequest } from '../protocol/host-api.ts'
 import * as pi from '../protocol/messages.ts'
 import { contentToDsh, contentToPi, type Media, plain } from '../translate/content.ts'
-import { callToDsh, parseCall } from '../translate/tool-calls.ts'
+import { type Call, callToDsh, parseCall } from '../translate/tool-calls.ts'
 import { type Change, cardFor, type Outcome } from '../translate/tool-results.ts'
 import { Approvals } from './approvals.ts'
 import type { Consent } from './consent.ts'
@@ -62,7 +62,7 @@ export class ToolCalls {
     // An earlier call of this step may have changed it.
     const cwd = agent.ctx.get('workingDirectory')?.get(agent.session) ?? site.cwd
     const { id, name, arguments: args, owner } = request
-    const shaped = owner.kind === 'host' ? { name, arguments: args } : callToDsh({ name, arguments: args })
+    const shaped = owner.kind === 'host' ? { name, arguments: args } : forHooks({ name, arguments: args })
     const parent = request.parent === undefined ? undefined : this.#running(request.parent).execution
     const logNested = parent && step.nested({ rootCallId: parent.rootCallId, ...shaped })
     const shown = parent ? undefined : parseCall(step.call(id).block)?.arguments
@@ -145,7 +145,7 @@ export class ToolCalls {
     if (request.owner.kind === 'extension') {
       return details === undefined ? base : { ...base, meta: { pi: { details, toolName: request.name } } }
     }
-    const place = { cwd, resolve: (path: string) => absolute(path, cwd), language: readLangHintForPath }
+    const place = { cwd, resolve: (path: string) => resolve(cwd, expanded(path)), language: readLangHintForPath }
     const {
       content = base.content,
       isError = base.isError,
@@ -156,7 +156,19 @@ export class ToolCalls {
   }
 }
 
-/** For display only. What is written is judged by the path that pi resolved. */
-function absolute(path: string, cwd: string): string {
-  return path.startsWith('file:///') && URL.canParse(path) ? fileURLToPath(path) : resolve(cwd, expandHomePath(path))
+/** A call in DSH's shape. DSH's hooks take `~` and `file://` literally, so they get the path that pi means. */
+function forHooks(call: Call): Call {
+  const shaped = callToDsh(call)
+  const { path } = call.arguments
+  if (typeof path !== 'string' || shaped === call || shaped.arguments.file_path !== path) return shaped
+  return { ...shaped, arguments: { ...shaped.arguments, file_path: expanded(path) } }
+}
+
+/** For cards and hooks. What is written is judged by the path that pi resolved. */
+function expanded(path: string): string {
+  try {
+    return fileURLToPath(path)
+  } catch {
+    return expandHomePath(path)
+  }
 }

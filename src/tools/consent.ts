@@ -4,7 +4,7 @@ import type { Agent } from '../dsh/context.ts'
 import { askUser, codeBlock } from '../dsh/questions.ts'
 import type { Store } from '../pi/store.ts'
 import type { ToolRequest } from '../protocol/host-api.ts'
-import { policyOf } from './approvals.ts'
+import { excerpt, policyOf } from './approvals.ts'
 import type { RunningCall } from './running-call.ts'
 
 const FILE = 'trusted-tools.json'
@@ -49,7 +49,7 @@ export class Consent {
     if (mode === 'danger-full-access') return
     const label = `${owner.kind === 'mcp' ? "pi's MCP server" : 'the pi extension'} "${shortName(owner)}"`
     const what = `run ${name} of ${label} outside the sandbox`
-    const reason = `Run ${name} of ${label}, outside the sandbox, with ${JSON.stringify(call.arguments).slice(0, 2000)}`
+    const reason = `Run ${name} of ${label}, outside the sandbox, with ${excerpt(JSON.stringify(call.arguments), 2000)}`
     if (mode === 'read-only') return approvals.require(execution, what, reason)
     if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return
 

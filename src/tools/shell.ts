@@ -64,18 +64,20 @@ async function foreground(
   }
   const running = runCommand(call, request, policy, { output, signal })
 
-  let jobId: string | undefined
   let collected: Promise<unknown> | undefined
   const jobs = call.agent.ctx.get('jobs')
   const watch = setTimeout(() => {
     try {
-      jobId = startJob(call, request, (job) => {
+      const id = startJob(call, request, (job) => {
         show = (text) => job.append(text)
         show(early)
         return { done: outcomeOf(running, signal), cancel: () => stop.abort() }
       })
       // Waiting for a job keeps DSH from telling the model that it has finished.
-      collected = jobs?.wait(jobId, MAX_TIMEOUT_MS, call.agent.id)
+      collected = jobs
+        ?.wait(id, MAX_TIMEOUT_MS, call.agent.id)
+        .then(() => jobs.remove(id, call.agent.id))
+        .catch(() => {})
     } catch {
       // This preset has no jobs, or too many. The command runs all the same.
     }
@@ -83,7 +85,7 @@ async function foreground(
 
   const [outcome] = await Promise.allSettled([running])
   clearTimeout(watch)
-  await collected?.then(() => jobs?.remove(jobId as string, call.agent.id)).catch(() => {})
+  await collected
   if (signal.aborted) throw new Error(limit[0]?.aborted ? `timeout:${timeout}` : 'aborted')
   if (outcome.status === 'rejected') throw outcome.reason
   return outcome.value

@@ -5,7 +5,7 @@ import { need } from '../dsh/context.ts'
 import type { WriteRequest } from '../protocol/host-api.ts'
 import type { Arguments } from '../protocol/messages.ts'
 import type { Change } from '../translate/tool-results.ts'
-import { policyOf } from './approvals.ts'
+import { excerpt, policyOf } from './approvals.ts'
 import type { RunningCall } from './running-call.ts'
 
 const PREVIEW_CHARACTERS = 600
@@ -49,9 +49,7 @@ async function digestOf(path: string): Promise<string> {
 
 /** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
 function preview({ text, base }: WriteRequest, { edits }: Arguments): string {
-  const quote = (value: string): string =>
-    JSON.stringify(value.slice(0, PREVIEW_CHARACTERS)) +
-    (value.length > PREVIEW_CHARACTERS ? ` … (${value.length} characters)` : '')
+  const quote = (value: string): string => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS)
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text)}`
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join('\n')
 }

@@ -23,21 +23,23 @@ function description({ command }: Arguments): Arguments | undefined {
   return { description: [...line.slice(0, 160)].slice(0, 80).join('') }
 }
 
+/** DSH's edit has one pair of strings. They hold all of pi's, so that a hook that checks the text misses none. */
+function replacement(args: Arguments): Arguments | undefined {
+  const path = filePath(args)
+  const edits = Array.isArray(args.edits) ? args.edits : []
+  const usable = edits.filter((edit) => typeof edit?.oldText === 'string' && typeof edit.newText === 'string')
+  if (!path || usable.length === 0) return path
+  const joined = (key: string): string => usable.map((edit) => edit[key]).join('\n')
+  return { ...path, old_string: joined('oldText'), new_string: joined('newText') }
+}
+
 /** The keys that DSH's tool of the same name takes, worked out from pi's. */
 const ADDITIONS = new Map<string, (args: Arguments) => Arguments | undefined>([
   ['bash', description],
   ['powershell', description],
   ['read', filePath],
   ['write', filePath],
-  [
-    'edit',
-    (args) => {
-      const first = Array.isArray(args.edits) ? args.edits[0] : undefined
-      const strings = typeof first?.oldText === 'string' && typeof first.newText === 'string'
-      const path = filePath(args)
-      return path && { ...path, ...(strings && { old_string: first.oldText, new_string: first.newText }) }
-    },
-  ],
+  ['edit', replacement],
 ])
 
 /** The name of DSH's counterpart to one of pi's tools. */

@@ -14,7 +14,7 @@ test.for([
   ['bash', { command: `a${'🌊'.repeat(100)}` }, { description: `a${'🌊'.repeat(79)}` }],
   ['read', { path: 'a.ts', offset: 2 }, { file_path: 'a.ts' }],
   ['write', { path: 'a.ts', content: '' }, { file_path: 'a.ts' }],
-  ['edit', { path: 'a.ts', edits }, { file_path: 'a.ts', old_string: 'a', new_string: 'b' }],
+  ['edit', { path: 'a.ts', edits }, { file_path: 'a.ts', old_string: 'a\nc', new_string: 'b\nd' }],
   ['grep', { pattern: 'x' }, {}],
   ['read', { path: 7 }, {}],
 ] as const)('%s %j gains %j and nothing else', ([name, args, added]) => {
