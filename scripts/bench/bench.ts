@@ -15,7 +15,7 @@ import { cpuMs } from './usage.ts'
 export type Row = (bench: Bench) => Promise<Line[] | string>
 
 type Setup = Omit<WorldOptions, 'rows' | 'plugins' | 'env'> & { rows?: Json[] }
-type Measures = Record<string, number>
+export type Measures = Record<string, number>
 
 /** A title request would race the first turn, and not in the same way on both sides. */
 const NO_TITLES = { id: 'session-title-llm', disabled: true }

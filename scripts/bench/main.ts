@@ -39,7 +39,7 @@ function plan(args: string[]) {
 async function run({ options, chosen }: ReturnType<typeof plan>) {
   const machine = `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`
   console.log(`${machine}, load ${loadavg()[0]?.toFixed(1)} at the start. DSH ${versions.dsh}, Node ${versions.node}.`)
-  console.log(`Route ${options.route}. Median (least–most) of ${options.reps} interleaved rounds.`)
+  console.log(`Route ${options.route}. Interleaved rounds: ${options.reps}. Cells give the median (least–most).`)
   for (const { group, rows } of chosen) {
     const lines: Line[] = []
     const tables: string[] = []

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util'
 
 const SIZES = {
-  reps: [5, 'measured rounds'],
+  reps: [5, 'measured rounds; memory takes 3 at most'],
   warmups: [1, 'rounds before those, not counted'],
   deltas: [20_000, 'deltas in the long reply'],
   turns: [1000, 'turns in the long history'],

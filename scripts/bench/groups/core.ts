@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { until } from '../../../test/support/wait.ts'
-import { type Bench, type Row, record } from '../bench.ts'
+import { type Bench, type Measures, type Row, record } from '../bench.ts'
 import { DshSide } from '../dsh-side.ts'
 import { figure, type Line, median, type Samples } from '../report.ts'
 import type { Chat, Side } from '../side.ts'
@@ -82,7 +82,7 @@ export const core: Record<string, Row> = {
   },
 
   async 'new-session'(bench) {
-    const { usual, cold } = await bench.rounds(await bench.all(), async (side) => {
+    const { usual, cold } = await bench.rounds(await bench.all(), async (side): Promise<Measures> => {
       await Promise.all([sleep(PAUSE_MS), bench.quiet()])
       const usual = await timeFirstToken(side, () => side.chat())
       if (side.name !== 'plugin') return { usual }
