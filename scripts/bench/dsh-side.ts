@@ -89,7 +89,8 @@ export class WebChat implements Chat {
     if (!this.#started) this.#side.mayHaveStartedPi()
     this.#started = true
 
-    assert.equal(turn.reason.kind, 'completed', `The turn ended with ${JSON.stringify(turn.reason)}`)
+    // A real model may run into its limit.
+    assert(['completed', 'max-tokens'].includes(turn.reason.kind), `The turn ended with ${JSON.stringify(turn.reason)}`)
     const firstToken = turn.frames.find(({ chunk }) => chunk?.type.endsWith('-delta'))?.at
     assert(firstToken, 'Nothing was streamed')
     const { inputTokens = 0, cacheReadTokens: cached = 0 } = turn.data('assistant/message').at(-1).usage ?? {}

@@ -9,12 +9,12 @@ import { figure } from '../report.ts'
 import type { Side } from '../side.ts'
 
 const HELLO = 'Say hello in one short sentence. Use no tools.'
-const REPLY_TOKENS = 24
+const REPLY_TOKENS = 48
 const [CHAT, RESPONSES] = ['openai-completions', 'openai-responses']
 
 /** A small model rambles, and the length of its reply is not what these rows are about. */
 function keepShort(body: Json) {
-  const limit = body.input ? { max_output_tokens: REPLY_TOKENS } : { max_tokens: REPLY_TOKENS }
+  const limit = body.input ? { max_output_tokens: REPLY_TOKENS } : { max_tokens: REPLY_TOKENS, stop: ['.', '\n'] }
   Object.assign(body, { max_completion_tokens: undefined, temperature: 0 }, limit)
 }
 
@@ -41,7 +41,7 @@ function check(api: string, run: (side: DshSide, relay: Relay, context: number) 
     relay.edit = keepShort
     const side = await bench.side('plugin', setupFor(bench, relay, api, bench.options.context))
     await side.start()
-    return run(side, relay, bench.options.context)
+    return await run(side, relay, bench.options.context)
   }
 }
 
