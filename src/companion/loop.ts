@@ -152,7 +152,8 @@ export class Loop {
       expandPromptTemplates: lead.typed,
       streamingBehavior: 'steer',
       preflightResult: (disposition) => {
-        if (disposition === 'started') return
+        // A command that has awaited a prompt of its own has had that take this one's place.
+        if (disposition === 'started' || this.#opening !== opening) return
         // An extension took the prompt. A run that it starts instead is not the prompt's.
         this.#entries.markConsumed(lead.ref)
         this.#input.unshift(...(opening?.before ?? []))

@@ -31,7 +31,9 @@ export class Menu {
 
   show(commands: PiCommand[]): void {
     const service = this.#agent.ctx.get('commands')
-    const wanted = new Map(commands.map((command) => [JSON.stringify(command), command]))
+    // Of two with one name pi runs the first, such as an extension's command before a template.
+    const reachable = commands.filter((command) => command === commands.find(({ name }) => name === command.name))
+    const wanted = new Map(reachable.map((command) => [JSON.stringify(command), command]))
     for (const [key, remove] of this.#entries) {
       if (wanted.has(key)) continue
       remove()
