@@ -124,6 +124,8 @@ export interface Services {
   profileContext: { name: string }
   sandbox: { confine(argv: string[], policy: dsh.SandboxPolicy, signal: AbortSignal): Promise<Confinement> }
   sandboxPolicy: { resolve(scope: { session: dsh.Session }): dsh.SandboxPolicy }
+  /** Serves the web chat, whatever its profile is called. */
+  sessionController: unknown
   sessionData: unknown
   sessionPersistence: {
     create(header: dsh.SessionHeader, options: object): Promise<StorageHandle>
