@@ -14,7 +14,7 @@ export class Notices {
 
   constructor({ ctx, session }: Agent) {
     this.#session = session
-    this.#hasChat = ctx.get('profileContext')?.name === 'web'
+    this.#hasChat = ctx.get('sessionController') !== undefined
     ctx.on('session/event', (owner: Session, { type, data }: SessionEvent) => {
       if (owner !== session || !this.#hasChat) return
       if (type === 'turn/start') this.#turn = { shown: new Map(), answered: false }
