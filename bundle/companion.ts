@@ -9,26 +9,72 @@ import {
 } from "@earendil-works/pi-coding-agent";
 
 // src/companion/briefing.ts
+import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { createSyntheticSourceInfo } from "@earendil-works/pi-coding-agent";
+import {
+  createSyntheticSourceInfo
+} from "@earendil-works/pi-coding-agent";
+
+// src/protocol/content.ts
+function textOf(content) {
+  return content.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+}
+function sameJson(left, right) {
+  return left === right || JSON.stringify(left) === JSON.stringify(right);
+}
+function withTotals(usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }) {
+  const totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+  return { ...usage, totalTokens, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 } };
+}
+
+// src/companion/briefing.ts
 var Briefer = class {
-  briefing;
-  constructor(pi, _session) {
-    pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
-      if (!this.briefing) return;
-      const { instructionFiles, skills, extraSkills } = this.briefing;
-      options.contextFiles = options.contextFiles?.filter(({ path }) => !instructionFiles.includes(path));
-      const own = (options.skills ?? []).filter(({ name }) => !skills.includes(name));
-      const extra = extraSkills.map((skill) => ({
-        ...skill,
-        baseDir: dirname(skill.filePath),
-        sourceInfo: createSyntheticSourceInfo(skill.filePath, { source: "dsh" }),
-        disableModelInvocation: false
-      }));
-      options.skills = [...own, ...extra];
-    });
+  #pi;
+  #briefing = { prompt: "", instructionFiles: [], skills: [], extraSkills: [] };
+  constructor(pi, { resourceLoader: loader }) {
+    this.#pi = pi;
+    const agentsFiles = loader.getAgentsFiles.bind(loader);
+    const skills = loader.getSkills.bind(loader);
+    loader.getAgentsFiles = () => {
+      const given = /* @__PURE__ */ new Set([void 0, ...this.#briefing.instructionFiles.map(textAt)]);
+      return { agentsFiles: agentsFiles().agentsFiles.filter(({ path }) => !given.has(textAt(path))) };
+    };
+    loader.getSkills = () => {
+      const own = skills();
+      return { ...own, skills: this.#merge(own.skills) };
+    };
+  }
+  get briefing() {
+    return this.#briefing;
+  }
+  set briefing(briefing) {
+    const changed = !sameJson(briefing, this.#briefing);
+    this.#briefing = briefing;
+    if (changed) this.#pi.setActiveTools(this.#pi.getActiveTools());
+  }
+  /** A skill that DSH lists stays in pi, unlisted, so that its command still works. */
+  #merge(own) {
+    const { skills, extraSkills } = this.#briefing;
+    const extra = extraSkills.map((skill) => ({
+      ...skill,
+      baseDir: dirname(skill.filePath),
+      sourceInfo: createSyntheticSourceInfo(skill.filePath, { source: "dsh" }),
+      disableModelInvocation: false
+    }));
+    const kept = own.filter(({ name }) => !extra.some((skill) => skill.name === name));
+    return [
+      ...kept.map((skill) => skills.includes(skill.name) ? { ...skill, disableModelInvocation: true } : skill),
+      ...extra
+    ];
   }
 };
+function textAt(path) {
+  try {
+    return readFileSync(path, "utf8").replaceAll("\r\n", "\n").trim();
+  } catch {
+    return void 0;
+  }
+}
 
 // src/protocol/companion-api.ts
 var DSH_API = "dsh";
@@ -36,13 +82,15 @@ var DSH_PREFIX = "dsh-";
 var PIPE_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.pipe");
 
 // src/companion/budgets.ts
+var FIXED_TOKENS = 8192;
 function fitBudgets(wanted, contextWindow, outputTokens) {
   const quarter = Math.floor(contextWindow / 4);
-  const fits = wanted.reserveTokens + wanted.keepRecentTokens <= contextWindow / 2;
-  const reserve = fits ? wanted.reserveTokens : Math.min(wanted.reserveTokens, quarter);
+  const reserveTokens = Math.max(wanted.reserveTokens, Math.min(outputTokens, quarter));
+  const { keepRecentTokens } = wanted;
+  if (contextWindow - reserveTokens >= FIXED_TOKENS + 2 * keepRecentTokens) return { reserveTokens, keepRecentTokens };
   return {
-    reserveTokens: Math.max(reserve, Math.min(outputTokens, quarter)),
-    keepRecentTokens: fits ? wanted.keepRecentTokens : Math.min(wanted.keepRecentTokens, Math.floor(quarter / 2))
+    reserveTokens: Math.min(reserveTokens, quarter),
+    keepRecentTokens: Math.min(keepRecentTokens, Math.floor(quarter / 2))
   };
 }
 
@@ -62,24 +110,17 @@ function mirrorCompaction(session, host, loop) {
     if (event.type !== "compaction_end") return;
     if (event.result) loop.endStep();
     loop.report();
-    if (!event.result) host.notify("compactionFailed", event.errorMessage ?? "Compaction was cancelled.");
+    if (event.result) return;
+    host.notify("compactionFailed", event.errorMessage ?? "Compaction was cancelled.");
+    if (event.reason === "threshold" && event.errorMessage) {
+      host.notify("notice", { text: `${event.errorMessage}
+The conversation is unchanged.`, error: true });
+    }
   });
 }
 
 // src/companion/entries.ts
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
-
-// src/protocol/content.ts
-function textOf(content) {
-  return content.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
-}
-function sameJson(left, right) {
-  return left === right || JSON.stringify(left) === JSON.stringify(right);
-}
-function withTotals(usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }) {
-  const totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
-  return { ...usage, totalTokens, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 } };
-}
 
 // src/companion/session.ts
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
@@ -223,8 +264,8 @@ function offerShellParameters(session, jobs) {
     Object.assign(parameters.properties, jobs && BACKGROUND, ESCALATION);
   }
 }
-function confined(name, call, session, host) {
-  const { id, cwd } = call;
+function confined(name, call, cwd, session, host) {
+  const { id } = call;
   const { settingsManager: settings } = session;
   const exec = async (command, _cwd, { onData, signal, timeout, env = {} }) => {
     call.onOutput = onData;
@@ -254,8 +295,8 @@ function confined(name, call, session, host) {
 }
 
 // src/companion/gate.ts
+var KNOWN = ["bash", "powershell", "write", "edit", "read", "grep", "find", "ls", "tool_search", "codemode"];
 var Gate = class {
-  cwd = process.cwd();
   #session;
   #host;
   #guarded = /* @__PURE__ */ new WeakSet();
@@ -293,13 +334,12 @@ var Gate = class {
   async invoke(id, signal, cwd) {
     const call = this.#calls.get(id);
     if (!call) throw new Error(`pi has no open call ${id}`);
-    call.cwd = cwd ?? call.cwd;
     const failed = (error) => ({
       content: [{ type: "text", text: messageOf(error) }],
       details: void 0,
       isError: true
     });
-    call.result = await call.body(signal).catch(failed);
+    call.result = await call.body(cwd, signal).catch(failed);
     return { content: call.result.content ?? [], isError: call.result.isError === true };
   }
   output(id, data) {
@@ -314,10 +354,9 @@ var Gate = class {
       const args = JSON.parse(JSON.stringify(params));
       const call = {
         id,
-        cwd: this.cwd,
-        body: async (cancelled) => {
-          const execute = owner.kind === "pi" && confined(info.name, call, this.#session, this.#host) || original;
-          const here = Object.create(ctx, { cwd: { value: call.cwd } });
+        body: async (cwd, cancelled) => {
+          const execute = owner.kind === "pi" && confined(info.name, call, cwd, this.#session, this.#host) || original;
+          const here = Object.create(ctx, { cwd: { value: cwd } });
           return execute(id, args, signal ? AbortSignal.any([signal, cancelled]) : cancelled, onUpdate, here);
         }
       };
@@ -333,11 +372,11 @@ var Gate = class {
       }
     };
   }
-  #ownerOf({ sourceInfo, namespace }) {
+  #ownerOf({ name, sourceInfo, namespace }) {
     const { path } = sourceInfo;
     if (isCompanion(this.#session, sourceInfo)) return { kind: "host", name: "DSH", path };
     if (path === "builtin:mcp") return { kind: "mcp", name: namespace?.name.replace(/^mcp__/, "") ?? "resources", path };
-    if (isBuiltin(sourceInfo)) return { kind: "pi", name: "pi", path };
+    if (isBuiltin(sourceInfo) && KNOWN.includes(name)) return { kind: "pi", name: "pi", path };
     return { kind: "extension", name: sourceInfo.origin === "package" ? sourceInfo.source : path, path };
   }
 };
@@ -487,84 +526,90 @@ function die(error) {
   process.exit(1);
 }
 
-// src/companion/loadout.ts
-var SEARCH = "tool_search";
-var Loadouts = class {
-  /** The prompt's list of the tools that wait for a search. It does not change when one is loaded. */
-  listing = "";
-  #pi;
-  #session;
-  /** The definitions registered so far, as JSON. */
-  #registered = /* @__PURE__ */ new Map();
-  /** Loaded once. An extension that unloads one afterwards has the last word. */
-  #loaded = /* @__PURE__ */ new Set();
-  constructor(pi, session) {
-    this.#pi = pi;
-    this.#session = session;
-    const { missingToolError } = session.agent;
-    session.agent.missingToolError = (call) => {
-      if (!this.#registered.has(call.name) || this.#loaded.has(call.name)) return missingToolError?.(call);
-      pi.setActiveTools([...pi.getActiveTools(), call.name]);
-      return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`;
-    };
-  }
-  /** True if the active tools changed. */
-  apply({ tools, load, disabled, jobs }) {
-    const before = this.#pi.getActiveTools();
-    if (tools) {
-      offerShellParameters(this.#session, jobs);
-      this.#register(tools);
-    }
-    const wanted = load.filter((name) => this.#registered.has(name));
-    const waiting = this.#registered.size > wanted.length;
-    if (tools) this.listing = waiting ? listingOf([...this.#registered.keys()]) : "";
-    const fresh = [...waiting ? [SEARCH] : [], ...wanted].filter((name) => !this.#loaded.has(name));
-    for (const name of fresh) this.#loaded.add(name);
-    let active = [.../* @__PURE__ */ new Set([...this.#pi.getActiveTools(), ...fresh])];
-    if (active.includes("bash") && disabled.includes("bash") && !active.includes("powershell"))
-      active.push("powershell");
-    active = active.filter((name) => !disabled.includes(name));
-    if (!tools && active.join() === before.join()) return false;
-    this.#pi.setActiveTools(active);
-    return true;
-  }
-  #register(tools) {
-    const active = this.#pi.getActiveTools();
-    const taken = this.#pi.getAllTools().filter(({ sourceInfo }) => !isCompanion(this.#session, sourceInfo)).filter(({ name, sourceInfo }) => !isBuiltin(sourceInfo) || name !== "grep" || active.includes(name));
-    const offered = tools.filter((tool) => !taken.some(({ name }) => name === tool.name));
-    for (const name of this.#registered.keys()) {
-      if (offered.some((tool) => tool.name === name)) continue;
-      this.#pi.registerTool({
-        ...define({ name, description: "", parameters: {}, sequential: false }),
-        exposure: "hidden"
-      });
-      this.#registered.delete(name);
-      this.#loaded.delete(name);
-    }
-    for (const tool of offered) {
-      const json = JSON.stringify(tool);
-      if (this.#registered.get(tool.name) !== json) this.#pi.registerTool(define(tool));
-      this.#registered.set(tool.name, json);
-    }
-  }
-};
-function define({ sequential, parameters, ...tool }) {
-  return {
-    ...tool,
-    label: tool.name,
-    parameters: { type: "object", ...parameters },
-    exposure: "deferred",
-    executionMode: sequential ? "sequential" : "parallel",
-    execute: () => Promise.reject(new Error(`${tool.name} runs in DSH, and only as a tool call.`))
-  };
+// src/companion/ui.ts
+import { AsyncLocalStorage } from "node:async_hooks";
+var runningCommand = new AsyncLocalStorage();
+function failureText(path, where, error) {
+  return `An extension failed in ${where}: ${error}
+Extension: ${path}
+To switch it off, run "pi config" or move it away, then run /pi reload.`;
 }
-function listingOf(names) {
-  return `<more_tools>
-Load any of these with ${SEARCH} before its first use: ${names.sort().join(", ")}
-</more_tools>`;
+function redirectUi(bindings, session, host) {
+  const { uiContext, commandContextActions } = bindings;
+  if (!uiContext || !commandContextActions) throw new Error("This pi does not bind extensions as pi 1.11 does.");
+  const notice = (text, error) => host.notify("notice", { text: String(text), error });
+  const ask = async ({ kind, title, detail, options }, { signal, timeout } = {}) => {
+    const dialog = { kind, title: String(title), detail: String(detail ?? ""), options: options?.map(String) };
+    const expiry = timeout && timeout > 0 ? new AbortController() : void 0;
+    const timer = expiry && setTimeout(() => expiry.abort(), timeout);
+    const limits = [signal, expiry?.signal, runningCommand.getStore(), session.agent.signal];
+    const ended = AbortSignal.any(limits.filter((limit) => limit !== void 0));
+    const answer = ended.aborted ? null : await host.call("dialog", dialog, ended).catch(() => null);
+    clearTimeout(timer);
+    return answer ?? void 0;
+  };
+  const refuse = (what) => async () => {
+    notice(`An extension tried to ${what}, which DSH cannot follow.
+Use DSH's own new session or branch button.`, true);
+    return { cancelled: true };
+  };
+  return {
+    ...bindings,
+    uiContext: Object.assign(uiContext, {
+      select: (title, options, limits) => ask({ kind: "select", title, options }, limits),
+      confirm: async (title, detail, limits) => await ask({ kind: "confirm", title, detail }, limits) !== void 0,
+      input: (title, detail, limits) => ask({ kind: "input", title, detail }, limits),
+      editor: (title, detail) => ask({ kind: "editor", title, detail }),
+      notify: (text, type) => notice(text, type === "error"),
+      setEditorText(text) {
+        if (text) notice(`An extension suggests this prompt:
+${text}`, false);
+      },
+      async custom() {
+        notice("An extension tried to open a terminal screen.\nTo use it, run /pi export and continue in pi.", true);
+        return void 0;
+      }
+    }),
+    commandContextActions: {
+      ...commandContextActions,
+      newSession: refuse("start another pi session"),
+      switchSession: refuse("switch pi's session"),
+      fork: refuse("fork pi's session"),
+      navigateTree: refuse("move to another branch of pi's session"),
+      // A new process, so that the project's files are checked again before they load.
+      reload: async () => host.notify("reload", null)
+    },
+    onError({ extensionPath, event, error }) {
+      const command = session.extensionRunner.getCommand(extensionPath.replace(/^command:/, ""));
+      if (command) notice(failureText(command.sourceInfo.path, `/${command.invocationName}`, error), true);
+      else if (extensionPath.startsWith("<")) notice(`An extension failed in ${event}: ${error}`, true);
+      else notice(failureText(extensionPath, event, error), true);
+    }
+  };
 }
 
 // src/companion/input.ts
+function commandOf(session, line) {
+  return session.extensionRunner.getCommand(/^\/([^ ]+)/.exec(line)?.[1] ?? "");
+}
+async function runCommand(session, line) {
+  const command = commandOf(session, line);
+  if (!command) throw new Error("No loaded extension has this command. Run /pi reload to refresh the menu.");
+  const name = `/${command.invocationName}`;
+  try {
+    await command.handler(line.slice(name.length + 1), session.extensionRunner.createCommandContext());
+  } catch (error) {
+    throw new Error(failureText(command.sourceInfo.path, name, messageOf(error)));
+  }
+}
+function preparePast(session, entries, past) {
+  const isCommand = (delivery) => delivery.typed && commandOf(session, asPrompt(delivery).text) !== void 0;
+  return prepare(
+    session,
+    entries,
+    past.map((each) => isCommand(each) ? { ...each, typed: false } : each)
+  );
+}
 function asPrompt({ message }) {
   const content = message.content;
   return { text: textOf(content), images: content.filter((block) => block.type === "image") };
@@ -595,7 +640,7 @@ async function prepare(session, entries, deliveries) {
 async function throughInputHooks(session, delivery) {
   const { text, images } = asPrompt(delivery);
   const { agent } = session;
-  if (session.extensionRunner.getCommand(/^\/([^ ]+)/.exec(text)?.[1] ?? "")) {
+  if (commandOf(session, text)) {
     await session.prompt(text, { source: "rpc" });
     return void 0;
   }
@@ -611,6 +656,86 @@ async function throughInputHooks(session, delivery) {
     agent.steer = steer;
     for (const message of queued) agent.steer(message);
   }
+}
+
+// src/companion/loadout.ts
+var SEARCH = "tool_search";
+var Loadouts = class {
+  /** The prompt's list of the tools that wait for a search. It does not change when one is loaded. */
+  listing = "";
+  #pi;
+  #session;
+  /** The definitions registered so far, as JSON. */
+  #registered = /* @__PURE__ */ new Map();
+  /** Loaded once. An extension that unloads one afterwards has the last word. */
+  #loaded = /* @__PURE__ */ new Set();
+  /** pi's tools that DSH has taken away. A plugin may lift its restriction again. */
+  #withheld = [];
+  constructor(pi, session) {
+    this.#pi = pi;
+    this.#session = session;
+    const { missingToolError } = session.agent;
+    session.agent.missingToolError = (call) => {
+      if (!this.#registered.has(call.name) || this.#loaded.has(call.name)) return missingToolError?.(call);
+      pi.setActiveTools([.../* @__PURE__ */ new Set([...pi.getActiveTools(), call.name])]);
+      return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`;
+    };
+  }
+  /** True if the active tools changed. */
+  apply({ tools, load, disabled, jobs }) {
+    const before = this.#pi.getActiveTools();
+    if (tools) {
+      offerShellParameters(this.#session, jobs);
+      this.#register(tools);
+    }
+    const wanted = load.filter((name) => this.#registered.has(name));
+    const waiting = this.#registered.size > wanted.length;
+    if (tools) this.listing = waiting ? listingOf([...this.#registered.keys()]) : "";
+    const fresh = [...waiting ? [SEARCH] : [], ...wanted].filter((name) => !this.#loaded.has(name));
+    for (const name of fresh) this.#loaded.add(name);
+    let active = [.../* @__PURE__ */ new Set([...this.#pi.getActiveTools(), ...this.#withheld, ...fresh])];
+    if (active.includes("bash") && disabled.includes("bash") && !active.includes("powershell"))
+      active.push("powershell");
+    this.#withheld = active.filter((name) => disabled.includes(name));
+    active = active.filter((name) => !disabled.includes(name));
+    if (!tools && active.join() === before.join()) return false;
+    this.#pi.setActiveTools(active);
+    return true;
+  }
+  #register(tools) {
+    const ownGrep = this.#session.settingsManager.getDefaultTools()?.includes("grep");
+    const taken = this.#pi.getAllTools().filter(({ sourceInfo }) => !isCompanion(this.#session, sourceInfo)).filter(({ name, sourceInfo }) => !isBuiltin(sourceInfo) || name !== "grep" || ownGrep);
+    const offered = tools.filter((tool) => !taken.some(({ name }) => name === tool.name));
+    for (const name of this.#registered.keys()) {
+      if (offered.some((tool) => tool.name === name)) continue;
+      this.#pi.registerTool({
+        ...define({ name, description: "", parameters: {}, sequential: false }),
+        exposure: "hidden"
+      });
+      this.#registered.delete(name);
+      this.#loaded.delete(name);
+    }
+    for (const tool of offered) {
+      const json = JSON.stringify(tool);
+      if (this.#registered.get(tool.name) !== json) this.#pi.registerTool(define(tool));
+      this.#registered.set(tool.name, json);
+    }
+  }
+};
+function define({ sequential, parameters, ...tool }) {
+  return {
+    ...tool,
+    label: tool.name,
+    parameters: { type: "object", ...parameters },
+    exposure: "deferred",
+    executionMode: sequential ? "sequential" : "parallel",
+    execute: () => Promise.reject(new Error(`${tool.name} runs in DSH, and only as a tool call.`))
+  };
+}
+function listingOf(names) {
+  return `<more_tools>
+If you lack one of these, load it with ${SEARCH}: ${names.sort().join(", ")}
+</more_tools>`;
 }
 
 // src/companion/loop.ts
@@ -630,6 +755,8 @@ var Loop = class {
   #input = [];
   /** Set from the moment a prompt is handed to pi until its run begins. */
   #opening;
+  /** Extensions' prompts. pi counts as idle while one is still in its input hooks. */
+  #sending = /* @__PURE__ */ new Set();
   constructor(session, host, entries, stage) {
     this.#session = session;
     this.#host = host;
@@ -643,12 +770,12 @@ var Loop = class {
     this.#stopped = false;
     this.#outcome = { aborted: false };
     await this.#stage.apply(plan);
-    this.#entries.append(await this.#prepare(plan.past));
+    await this.#catchUp(plan.past);
     this.#stepOpen = true;
     await this.attended(async () => {
       try {
         await this.#deliver(plan.input, start);
-        while (!this.#session.isIdle) await this.#session.waitForIdle();
+        await this.#settled();
       } finally {
         this.#entries.append(this.#opening?.before ?? this.#input);
         this.#input = [];
@@ -696,6 +823,16 @@ var Loop = class {
   #prepare(deliveries) {
     return prepare(this.#session, this.#entries, deliveries);
   }
+  async #catchUp(past) {
+    this.#entries.append(await preparePast(this.#session, this.#entries, past));
+  }
+  /** An extension may start another run as one settles, or in the place of a prompt that it took. */
+  async #settled() {
+    while (this.#sending.size > 0 || !this.#session.isIdle) {
+      await Promise.allSettled(this.#sending);
+      await this.#session.waitForIdle();
+    }
+  }
   async #deliver(input, start) {
     const session = this.#session;
     const position = Math.max(
@@ -723,7 +860,7 @@ var Loop = class {
       expandPromptTemplates: lead.typed,
       streamingBehavior: "steer",
       preflightResult: (disposition) => {
-        if (disposition === "started") return;
+        if (disposition === "started" || this.#opening !== opening) return;
         this.#entries.markConsumed(lead.ref);
         this.#input.unshift(...opening?.before ?? []);
         this.#opening = void 0;
@@ -735,7 +872,7 @@ var Loop = class {
     const plan = await this.#host.call("step", null);
     const changed = await this.#stage.apply(plan);
     this.#stepOpen = true;
-    this.#entries.append(await this.#prepare(plan.past));
+    await this.#catchUp(plan.past);
     this.#input.push(...await this.#prepare(plan.input));
     return changed;
   }
@@ -774,6 +911,12 @@ var Loop = class {
   }
   #watch() {
     const session = this.#session;
+    const sendUserMessage = session.sendUserMessage.bind(session);
+    session.sendUserMessage = (...args) => {
+      const sent = sendUserMessage(...args).finally(() => this.#sending.delete(sent));
+      this.#sending.add(sent);
+      return sent;
+    };
     session.agent.subscribe((event) => {
       if (event.type === "agent_start" && this.#stopped && this.#attended) void session.abort();
       if (event.type !== "message_end") return;
@@ -867,8 +1010,7 @@ var Models = class {
     this.#session = session;
     this.#host = host;
     const announce = () => {
-      const selection = this.changed();
-      if (selection) host.notify("selected", selection);
+      if (this.#chosen) host.notify("selected", this.#current());
     };
     pi.on("model_select", announce);
     pi.on("thinking_level_select", announce);
@@ -894,7 +1036,7 @@ var Models = class {
   async complete(request, signal) {
     const messages = request.messages.map(fromWire);
     const context = { systemPrompt: request.system, messages, tools: request.tools };
-    const options = { signal, maxTokens: request.maxTokens };
+    const options = { signal, maxTokens: request.maxTokens, onPayload: this.#session.agent.onPayload };
     return this.#session.modelRuntime.streamSimple(this.#find(request), context, options).result();
   }
   #current() {
@@ -939,6 +1081,30 @@ var Models = class {
     });
   }
 };
+
+// src/companion/redaction.ts
+function redactSummaries(pi, session) {
+  pi.on("session_before_compact", async ({ preparation }) => {
+    for (const part of ["messagesToSummarize", "turnPrefixMessages"]) {
+      if (preparation[part].length > 0) preparation[part] = await session.extensionRunner.emitContext(preparation[part]);
+    }
+  });
+  const { agent } = session;
+  const { streamFunction } = agent;
+  agent.streamFunction = (model, context, options) => streamFunction(model, context, { onPayload: agent.onPayload, ...options });
+}
+function warnOfPayloadHooks(session, host) {
+  let warned = false;
+  return () => {
+    if (warned || session.model?.api !== DSH_API) return;
+    const paths = session.resourceLoader.getExtensions().extensions.filter((each) => !isBuiltin(each) && each.handlers.get("before_provider_request")?.length).map(({ path }) => path);
+    warned = paths.length > 0;
+    if (!warned) return;
+    const text = `An extension's before_provider_request hook does not run, because DSH sends this model's requests.
+Pick a model of a pi- provider to have it run. The hook is in ${paths.join(", ")}`;
+    host.notify("notice", { text, error: true });
+  };
+}
 
 // src/companion/requests.ts
 import { isContextOverflow } from "@earendil-works/pi-ai";
@@ -1104,42 +1270,6 @@ function rewriteOf(session, messages) {
   );
 }
 
-// src/companion/ui.ts
-function redirectUi(bindings, host) {
-  const { uiContext, commandContextActions } = bindings;
-  if (!uiContext || !commandContextActions) throw new Error("This pi does not bind extensions as pi 1.11 does.");
-  const notice = (text, error) => host.notify("notice", { text: String(text), error });
-  const ask = async (dialog, { signal, timeout } = {}) => {
-    const limits = [signal, timeout ? AbortSignal.timeout(timeout) : void 0].filter((limit) => limit !== void 0);
-    return await host.call("dialog", dialog, AbortSignal.any(limits)).catch(() => null) ?? void 0;
-  };
-  const refuse = (what) => async () => {
-    notice(`An extension tried to ${what}, which DSH cannot follow. Use DSH's own new session or branch button.`, true);
-    return { cancelled: true };
-  };
-  return {
-    ...bindings,
-    uiContext: Object.assign(uiContext, {
-      select: (title, options, limits) => ask({ kind: "select", title, options }, limits),
-      confirm: async (title, detail, limits) => await ask({ kind: "confirm", title, detail }, limits) !== void 0,
-      input: (title, detail, limits) => ask({ kind: "input", title, detail }, limits),
-      editor: (title, detail) => ask({ kind: "editor", title, detail }),
-      notify: (text, type) => notice(text, type === "error")
-    }),
-    commandContextActions: {
-      ...commandContextActions,
-      newSession: refuse("start another pi session"),
-      switchSession: refuse("switch pi's session"),
-      fork: refuse("fork pi's session"),
-      navigateTree: refuse("move to another branch of pi's session"),
-      // A new process, so that the project's files are checked again before they load.
-      reload: async () => host.notify("reload", null)
-    },
-    onError: ({ extensionPath, event, error }) => notice(`The extension ${extensionPath} failed in ${event}: ${error}
-To switch it off, run "pi config".`, true)
-  };
-}
-
 // src/companion/index.ts
 function companion(pi) {
   if (process.env.DSH_PI_PARKED) return;
@@ -1154,7 +1284,7 @@ function companion(pi) {
     AgentSession.prototype.bindExtensions = bindExtensions;
     const entries = this.sessionManager.getBranch().length;
     Object.assign(handlers, attach(pi, this, host));
-    await this.bindExtensions(redirectUi(bindings, host));
+    await this.bindExtensions(redirectUi(bindings, this, host));
     host.notify("ready", { entries, extensions: userExtensions(this) });
   };
 }
@@ -1162,29 +1292,33 @@ function attach(pi, session, host) {
   const entries = new Entries(session);
   const models = new Models(pi, session, host);
   const loadouts = new Loadouts(pi, session);
-  const briefer = new Briefer(pi);
+  const briefer = new Briefer(pi, session);
   const gate = new Gate(pi, session, host);
   const loop = new Loop(session, host, entries, {
     async apply(plan) {
-      gate.cwd = plan.cwd;
       briefer.briefing = plan.briefing;
       const retooled = loadouts.apply(plan.loadout);
       return await models.select(plan.route) || retooled;
     },
     concluded: () => gate.takeConclusion()
   });
+  const warn = warnOfPayloadHooks(session, host);
   holdRequests(session, host, {
     entries,
     models,
     addendum: () => [briefer.briefing?.prompt, loadouts.listing].filter(Boolean).join("\n\n"),
-    beforeRequest: () => gate.guardAll()
+    beforeRequest() {
+      gate.guardAll();
+      warn();
+    }
   });
+  redactSummaries(pi, session);
   mirrorCompaction(session, host, loop);
   return {
     run: ({ plan, start }) => loop.run(plan, start),
     abort: () => loop.abort(),
     amend: ({ id, content }) => entries.amend(id, content),
-    invoke: ({ id }, signal) => gate.invoke(id, signal),
+    invoke: ({ id, cwd }, signal) => gate.invoke(id, signal, cwd),
     output: ({ id, data }) => gate.output(id, data),
     complete: (request, signal) => models.complete(request, signal),
     async compact({ route, instructions }) {
@@ -1192,9 +1326,9 @@ function attach(pi, session, host) {
       await loop.attended(() => session.compact(instructions || void 0));
       return null;
     },
-    async command({ route, line }) {
+    async command({ route, line }, signal) {
       if (session.isIdle) await models.select(route);
-      await session.prompt(line, { source: "rpc" });
+      await runningCommand.run(signal, () => runCommand(session, line));
       return null;
     }
   };

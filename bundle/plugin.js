@@ -1,9 +1,9 @@
 // Generated from src/ by "npm run build". Do not edit.
 
 // src/plugin.ts
-import { dirname as dirname4, join as join7, resolve as resolve6 } from "node:path";
+import { dirname as dirname4, join as join8, resolve as resolve6 } from "node:path";
 import { fileURLToPath as fileURLToPath3 } from "node:url";
-import { expandHomePath as expandHomePath2, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
+import { expandHomePath as expandHomePath3, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
 
 // src/dsh/storage.ts
 import { interruptedTurnClosers, SessionPreparation } from "@deepseek-ai/dsh-session";
@@ -49,24 +49,27 @@ async function openStored(ctx, id2, signal) {
     });
     return stored(SessionPreparation.create(session), handle, seed.length);
   } catch (error) {
-    await handle.close();
+    await handle.close().catch(() => {
+    });
     throw error;
   }
 }
-function stored(preparation, handle, count) {
+function stored(preparation, handle, count2) {
   const { session } = preparation;
+  let closing;
   return {
     session,
     async storeRest() {
-      const rest = session.snapshotEvents(count);
+      const rest = session.snapshotEvents(count2);
       if (rest.length > 0) await handle?.append(rest);
     },
     release: () => preparation[Symbol.dispose](),
-    close: async () => handle?.close()
+    close: async () => closing ??= handle?.close()
   };
 }
 
 // src/pi/side-file.ts
+import { existsSync } from "node:fs";
 import { appendFile, readFile as readFile2 } from "node:fs/promises";
 import { z } from "zod";
 
@@ -172,6 +175,9 @@ var SideFile = class {
   constructor(store, sessionId) {
     this.#store = store;
     this.#path = store.path("state", encodeURIComponent(sessionId));
+  }
+  get exists() {
+    return existsSync(this.#path);
   }
   /** Undefined if there is no file. A damaged line is skipped. */
   async read() {
@@ -483,8 +489,8 @@ var StepLog = class {
   /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
   rewrite(seq, content2) {
     const { type, data } = this.session.eventAt(seq);
-    const replacement = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ ...data, content: content2 });
-    return this.session.append(type, replacement, replacing(seq)).seq;
+    const replacement2 = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ ...data, content: content2 });
+    return this.session.append(type, replacement2, replacing(seq)).seq;
   }
   begin(source) {
     this.attempt?.interrupt();
@@ -619,10 +625,15 @@ import { BlockAssembler as BlockAssembler2, markAgentLoopRequest } from "@deepse
 
 // src/dsh/log/notice.ts
 import { randomUUID as randomUUID4 } from "node:crypto";
+var ROW_CHARACTERS = 90;
+function rowText(text3) {
+  return text3.length > ROW_CHARACTERS && !text3.includes("\n") ? `${text3}
+` : text3;
+}
 function logNotice(session, text3, error = false) {
   const commandId = `pi-${randomUUID4()}`;
   session.append("command/run", { commandId, name: "pi", source: { kind: "user" } });
-  session.append("command/done", { commandId, kind: error ? "error" : "success", text: text3 });
+  session.append("command/done", { commandId, kind: error ? "error" : "success", text: rowText(text3) });
 }
 
 // src/dsh/log/request.ts
@@ -778,43 +789,47 @@ function parsePiRoute(route2) {
 }
 
 // src/translate/tool-calls.ts
-var ORIGINAL = "pi_arguments";
+var ORIGINAL = "pi_call";
 var filePath = ({ path }) => typeof path === "string" ? { file_path: path } : void 0;
 function description({ command }) {
   if (typeof command !== "string") return void 0;
   const line = command.trim().split("\n", 1)[0] || "Run a command";
   return { description: [...line.slice(0, 160)].slice(0, 80).join("") };
 }
+function replacement(args) {
+  const path = filePath(args);
+  const edits = Array.isArray(args.edits) ? args.edits : [];
+  const usable = edits.filter((edit) => typeof edit?.oldText === "string" && typeof edit.newText === "string");
+  if (!path || usable.length === 0) return path;
+  const joined = (key) => usable.map((edit) => edit[key]).join("\n");
+  return { ...path, old_string: joined("oldText"), new_string: joined("newText") };
+}
 var ADDITIONS = /* @__PURE__ */ new Map([
   ["bash", description],
   ["powershell", description],
   ["read", filePath],
   ["write", filePath],
-  [
-    "edit",
-    (args) => {
-      const first = Array.isArray(args.edits) ? args.edits[0] : void 0;
-      const strings = typeof first?.oldText === "string" && typeof first.newText === "string";
-      const path = filePath(args);
-      return path && { ...path, ...strings && { old_string: first.oldText, new_string: first.newText } };
-    }
-  ]
+  ["edit", replacement]
 ]);
 var dshName = (name) => name === "powershell" ? "pwsh" : name;
+var piName = (name) => name === "pwsh" ? "powershell" : name;
 function callToDsh(call) {
-  const additions = ADDITIONS.get(call.name)?.(call.arguments);
+  const additions = ADDITIONS.get(piName(call.name))?.(call.arguments);
   if (!additions) return call;
   const given = Object.entries(call.arguments).filter(([, value]) => value !== null);
   const shaped = { name: dshName(call.name), arguments: { ...Object.fromEntries(given), ...additions } };
-  if (sameJson(callToPi(shaped), call)) return shaped;
-  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: call.arguments } };
+  const original = { name: call.name, arguments: call.arguments };
+  if (sameJson(callToPi(shaped), original)) return shaped;
+  return { ...shaped, arguments: { ...shaped.arguments, [ORIGINAL]: original } };
 }
 function callToPi(call) {
-  const name = call.name === "pwsh" ? "powershell" : call.name;
+  const name = piName(call.name);
   const additions = ADDITIONS.get(name)?.(call.arguments);
   if (!additions || Object.entries(additions).some(([key, value]) => call.arguments[key] !== value)) return call;
   const original = call.arguments[ORIGINAL];
-  if (isObject(original)) return { name, arguments: original };
+  if (isObject(original) && typeof original.name === "string" && isObject(original.arguments)) {
+    return { name: original.name, arguments: original.arguments };
+  }
   return {
     name,
     arguments: Object.fromEntries(Object.entries(call.arguments).filter(([key]) => !Object.hasOwn(additions, key)))
@@ -932,11 +947,12 @@ var PI_EXIT = /\n\nCommand exited with code (\d+)$/;
 var DSH_EXIT = /\n\[exit code: (\d+)\]$/;
 var FILE = /^<path>.*?<\/path>\n<type>file<\/type>\n<content>\n(.*)\n<\/content>$/s;
 var READ_NOTE = /\n\n\[(?:Showing lines \d+-\d+ of (\d+)|(\d+) more lines in file)[^\n]*\]$/;
+var CONTEXT_LINES = 3;
 var asText = (text3) => [{ type: "text", text: text3 }];
 function onlyText({ content: content2 }) {
   return content2.length === 1 && content2[0]?.type === "text" ? content2[0].text : void 0;
 }
-function cardFor({ name, arguments: args }, outcome, place) {
+function cardFor({ name, arguments: args }, outcome, place, change) {
   const text3 = onlyText(outcome);
   if (text3 === void 0) return {};
   if (name === "bash" || name === "powershell") return shellCard(text3, outcome.isError, place.cwd);
@@ -945,7 +961,7 @@ function cardFor({ name, arguments: args }, outcome, place) {
   if (typeof args.path !== "string") return {};
   const path = place.resolve(args.path);
   if (name === "read") return readCard(path, text3, args.offset, place.language(path));
-  if (name === "write") return { meta: { path, diffs: [] } };
+  if (name === "write") return { meta: { path, diffs: change ? changedLines(path, change) : [] } };
   if (name !== "edit" || !Array.isArray(args.edits)) return {};
   return { meta: { path, diffs: args.edits.map(({ oldText, newText }) => ({ path, oldText, newText })) } };
 }
@@ -985,11 +1001,24 @@ ${text3}
   const totalLines = Math.max(Number(note?.[1] ?? 0), offset - 1 + lines.length + Number(note?.[2] ?? 0));
   return { content: asText(wrapped), meta: { path, offset, lines, totalLines, ...lang && { lang } }, shape: "file" };
 }
+function changedLines(path, { before, after }) {
+  if (before === null) return [];
+  const old = before.split("\n");
+  const fresh = after.split("\n");
+  const shared = Math.min(old.length, fresh.length);
+  let head = 0;
+  let tail = 0;
+  while (head < shared && old[head] === fresh[head]) head++;
+  while (head + tail < shared && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const span = (lines) => lines.slice(Math.max(0, head - CONTEXT_LINES), lines.length - tail + CONTEXT_LINES).join("\n");
+  return [{ path, oldText: span(old), newText: span(fresh) }];
+}
 function grepMeta(text3) {
-  const matches = [...text3.matchAll(/^(.+?):(\d+): (.*)$/gm)];
+  const lines = [...text3.matchAll(/^(.+?)([:-])(\d+)\2 (.*)$/gm)];
+  const matches = lines.filter(([, , mark]) => mark === ":");
   const files = [...Map.groupBy(matches, ([, path]) => path)].map(([path, found]) => ({
     path,
-    matches: found.map(([, , lineNumber, line]) => ({ lineNumber: Number(lineNumber), line }))
+    matches: found.map(([, , , lineNumber, line]) => ({ lineNumber: Number(lineNumber), line }))
   }));
   return { shape: "matches", files, truncated: /\n\n\[.*limit reached.*\]$/.test(text3), total: matches.length };
 }
@@ -1379,19 +1408,25 @@ var Router = class {
   #config;
   #catalog;
   #selected = {};
-  /** An extension's choice. It holds while DSH still selects what it selected then. */
+  /** A choice made on pi's side. It holds while DSH still selects what it selected then. */
   #override;
   constructor(ctx, agent, config, catalog) {
     this.#ctx = ctx;
     this.#agent = agent;
     this.#config = config;
     this.#catalog = catalog;
+    const isNew = agent.session.header.origin !== "subagent" && !agent.session.requestHeader();
+    if (config.model && isNew && ctx.get("profileContext")?.name === "acp") {
+      this.#override = { over: agent.options, selection: parsePiRoute(config.model) };
+    }
     agent.ctx.on("session/event", (session, { type }) => {
       if (session === agent.session && type === "model/selection") this.#override = void 0;
     });
   }
   resolve({ maxTokens, ...selected }, signal) {
-    if (this.#override && !same(this.#override.over, selected)) this.#override = void 0;
+    const logged = this.#agent.session.requestHeader()?.config;
+    const echoed = logged?.provider === selected.provider && logged?.model === selected.model;
+    if (this.#override && !echoed && !same(this.#override.over, selected)) this.#override = void 0;
     this.#selected = selected;
     const { provider, model, ...rest } = this.#override?.selection ?? selected;
     if (!provider || !model) throw new Error("No model is selected. Pick one in the model selector.");
@@ -1446,6 +1481,7 @@ function same(left, right) {
 
 // src/tools/briefing.ts
 import { resolve } from "node:path";
+import { expandHomePath } from "@deepseek-ai/dsh-home-paths";
 import { createMessage as createMessage5 } from "@deepseek-ai/dsh-llm";
 import { joinContextSections, renderContextSections, renderPrompt } from "@deepseek-ai/dsh-system-prompt";
 
@@ -1460,7 +1496,7 @@ var COUNTERPARTS = {
   find: "glob",
   ls: "glob"
 };
-var REPLACED = ["bash", "pwsh", "read", "read_image", "write", "edit"];
+var REPLACED = ["bash", "pwsh", "read", "write", "edit"];
 var FAMILIES = { jobs: "job_output", goal: "create_goal" };
 var JOB_TOOLS = ["job_output", "job_kill"];
 var AGENT_TOOLS = ["send_message", "interrupt_agent", "list_agents"];
@@ -1476,7 +1512,7 @@ var HostTools = class {
   constructor(agent, mode) {
     this.#agent = agent;
     this.#mode = mode;
-    if (agent.session.header.origin !== "subagent") this.#expected.add("ask_user_question");
+    this.#expected.add(agent.session.header.origin === "subagent" ? "send_message" : "ask_user_question");
   }
   /** A call's result may tell the model to use other tools. */
   noteCall(name, args) {
@@ -1493,8 +1529,9 @@ var HostTools = class {
       if (source.kind === "skill-catalog") this.#expect(["skill"]);
       if (source.kind === "goal") this.#expect(GOAL_TOOLS);
     }
+    const replaced = present.has("read") ? [...REPLACED, "read_image"] : REPLACED;
     const offered = assembly.tools.filter(
-      ({ name }) => this.#mode === "off" ? name === "structured_output" : !REPLACED.includes(name)
+      ({ name }) => this.#mode === "off" ? name === "structured_output" : !replaced.includes(name)
     );
     const tools = offered.map(({ name, description: description2, parameters }) => {
       const guidance = assembly.sections.filter((section) => toolOfSection(section) === name).map(({ text: text3 }) => text3);
@@ -1573,14 +1610,19 @@ function instructionFiles(sources, cwd) {
   return sources.flatMap(({ kind, baselineIdentity, changes }) => {
     if (kind !== "agent-instructions") return [];
     if (typeof baselineIdentity === "string") root = resolve(cwd, JSON.parse(baselineIdentity).projectRoot ?? "");
-    return changes.map(({ path }) => resolve(root, path));
+    return changes.map(
+      ({ path }) => resolve(
+        root,
+        expandHomePath(path.replace(/^\$(DSH_\w*HOME)(?=\/)/, (whole, name) => process.env[name] ?? whole))
+      )
+    );
   });
 }
 
 // src/tools/calls.ts
 import { resolve as resolve2 } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expandHomePath } from "@deepseek-ai/dsh-home-paths";
+import { expandHomePath as expandHomePath2 } from "@deepseek-ai/dsh-home-paths";
 import { readLangHintForPath } from "@deepseek-ai/dsh-util-code-language";
 
 // src/protocol/messages.ts
@@ -1644,6 +1686,9 @@ var toolSchema = z4.object({ name: z4.string(), description: z4.string(), parame
 // src/tools/approvals.ts
 function policyOf(agent) {
   return agent.ctx.get("sandboxPolicy")?.resolve({ session: agent.session }) ?? { mode: "danger-full-access" };
+}
+function excerpt(text3, limit) {
+  return text3.length > limit ? `${text3.slice(0, limit).toWellFormed()} \u2026 (${text3.length} characters in all)` : text3;
 }
 var Approvals = class {
   #agent;
@@ -1821,24 +1866,23 @@ async function foreground(call, request, policy, io) {
     return io.output(data);
   };
   const running = runCommand(call, request, policy, { output, signal });
-  let jobId;
   let collected;
   const jobs = call.agent.ctx.get("jobs");
   const watch = setTimeout(() => {
     try {
-      jobId = startJob(call, request, (job) => {
+      const id2 = startJob(call, request, (job) => {
         show = (text3) => job.append(text3);
         show(early);
         return { done: outcomeOf(running, signal), cancel: () => stop.abort() };
       });
-      collected = jobs?.wait(jobId, MAX_TIMEOUT_MS, call.agent.id);
+      collected = jobs?.wait(id2, MAX_TIMEOUT_MS, call.agent.id).then(() => jobs.remove(id2, call.agent.id)).catch(() => {
+      });
     } catch {
     }
   }, WATCH_AFTER_MS);
   const [outcome] = await Promise.allSettled([running]);
   clearTimeout(watch);
-  await collected?.then(() => jobs?.remove(jobId, call.agent.id)).catch(() => {
-  });
+  await collected;
   if (signal.aborted) throw new Error(limit[0]?.aborted ? `timeout:${timeout}` : "aborted");
   if (outcome.status === "rejected") throw outcome.reason;
   return outcome.value;
@@ -1856,6 +1900,7 @@ function outcomeOf(running, signal) {
 
 // src/tools/write.ts
 import { createHash } from "node:crypto";
+import { existsSync as existsSync2 } from "node:fs";
 import { readFile as readFile3 } from "node:fs/promises";
 var PREVIEW_CHARACTERS = 600;
 async function writeFile2({ agent, approvals, execution, arguments: args }, request) {
@@ -1865,25 +1910,30 @@ async function writeFile2({ agent, approvals, execution, arguments: args }, requ
   const target = await fs.resolve(request.path);
   await ctx.waterfall("fs/write-intent", target, execution, () => void 0);
   const policy = policyOf(agent);
-  const { version } = await fs.writeText(target, request.text, void 0, signal, policy).catch(async (error) => {
+  const { version, before, after } = await fs.writeText(target, request.text, void 0, signal, policy).catch(async (error) => {
     if (error?.code !== "FS_SANDBOX_DENIED") throw error;
     const path = fs.processPath(target);
     await approvals.require(
       execution,
       `write ${path}`,
-      `Write ${path}, which ${policy.mode} mode does not allow.
+      `${existsSync2(path) ? "Change" : "Create"} ${path}, which ${policy.mode} mode does not allow.
 ${preview(request, args)}`
     );
     const moved = fs.processPath(await fs.resolve(request.path)) !== path;
-    if (moved || request.base && request.base !== createHash("sha256").update(await readFile3(path)).digest("hex")) {
+    if (moved || request.base && request.base !== await digestOf(path)) {
       throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`);
     }
     return fs.writeText(target, request.text, void 0, signal, { ...policy, mode: "danger-full-access" });
   });
   ctx.emit("fs/observed", target, { kind: "present", version }, execution);
+  return { before, after };
+}
+async function digestOf(path) {
+  const bytes = await readFile3(path);
+  return createHash("sha256").update(bytes).digest("hex");
 }
 function preview({ text: text3, base }, { edits }) {
-  const quote = (value) => JSON.stringify(value.slice(0, PREVIEW_CHARACTERS)) + (value.length > PREVIEW_CHARACTERS ? ` \u2026 (${value.length} characters)` : "");
+  const quote = (value) => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS);
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text3)}`;
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join("\n");
 }
@@ -1904,7 +1954,7 @@ var ToolCalls = class {
     const { step, process: process2 } = site;
     const cwd = agent.ctx.get("workingDirectory")?.get(agent.session) ?? site.cwd;
     const { id: id2, name, arguments: args, owner } = request;
-    const shaped = owner.kind === "host" ? { name, arguments: args } : callToDsh({ name, arguments: args });
+    const shaped = owner.kind === "host" ? { name, arguments: args } : forHooks({ name, arguments: args });
     const parent = request.parent === void 0 ? void 0 : this.#running(request.parent).execution;
     const logNested = parent && step.nested({ rootCallId: parent.rootCallId, ...shaped });
     const shown = parent ? void 0 : parseCall(step.call(id2).block)?.arguments;
@@ -1935,7 +1985,8 @@ var ToolCalls = class {
     });
   }
   async write(request) {
-    await writeFile2(this.#running(request.id), request);
+    const change = await writeFile2(this.#running(request.id), request);
+    Object.assign(this.#calls.get(request.id) ?? {}, { change });
     return null;
   }
   /** A result as pi's hooks left it, in the form for the log. */
@@ -1966,31 +2017,40 @@ var ToolCalls = class {
     }
     entry2.running = call;
     try {
-      const where = { id: request.id, cwd };
-      const output = await process2.peer.call("invoke", where, execution.signal);
+      const output = await process2.peer.call("invoke", { id: request.id, cwd }, execution.signal);
       return { content: await contentToDsh(content.parse(output.content), media), isError: output.isError };
     } finally {
       entry2.running = void 0;
     }
   }
-  #logged({ request, cwd, result }, outcome, details) {
+  #logged({ request, cwd, result, change }, outcome, details) {
     const base = { content: [...outcome.content], isError: outcome.isError, error: result?.error?.info };
     if (request.owner.kind === "host") return { ...base, meta: result?.meta };
     if (request.owner.kind === "extension") {
       return details === void 0 ? base : { ...base, meta: { pi: { details, toolName: request.name } } };
     }
-    const place = { cwd, resolve: (path) => absolute(path, cwd), language: readLangHintForPath };
+    const place = { cwd, resolve: (path) => resolve2(cwd, expanded(path)), language: readLangHintForPath };
     const {
       content: content2 = base.content,
       isError = base.isError,
       meta,
       shape
-    } = request.owner.kind === "pi" ? cardFor(request, outcome, place) : {};
+    } = request.owner.kind === "pi" ? cardFor(request, outcome, place, change) : {};
     return { ...base, content: [...content2], isError, meta: meta && plain({ ...meta, pi: shape && { shape } }) };
   }
 };
-function absolute(path, cwd) {
-  return path.startsWith("file:///") && URL.canParse(path) ? fileURLToPath(path) : resolve2(cwd, expandHomePath(path));
+function forHooks(call) {
+  const shaped = callToDsh(call);
+  const { path } = call.arguments;
+  if (typeof path !== "string" || shaped === call || shaped.arguments.file_path !== path) return shaped;
+  return { ...shaped, arguments: { ...shaped.arguments, file_path: expanded(path) } };
+}
+function expanded(path) {
+  try {
+    return fileURLToPath(path);
+  } catch {
+    return expandHomePath2(path);
+  }
 }
 
 // src/agent/commands.ts
@@ -2015,7 +2075,8 @@ var Menu = class {
   }
   show(commands) {
     const service = this.#agent.ctx.get("commands");
-    const wanted = new Map(commands.map((command) => [JSON.stringify(command), command]));
+    const reachable = commands.filter((command) => command === commands.find(({ name }) => name === command.name));
+    const wanted = new Map(reachable.map((command) => [JSON.stringify(command), command]));
     for (const [key, remove] of this.#entries) {
       if (wanted.has(key)) continue;
       remove();
@@ -2042,11 +2103,29 @@ function statusText({ dsh, install, route: route2, running, skipped }) {
     `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
     `pi: ${pi}`,
     `Route: ${route2}`,
-    `Extensions: ${running ? running.extensions.join(", ") || "none" : "pi is not running for this session"}`,
+    `Extensions: ${running ? running.extensions.length || "none" : "not loaded yet. A prompt or /pi reload loads them."}`,
+    ...(running?.extensions ?? []).map((path) => `  ${path}`),
     `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
     `Skipped: ${skipped.join(" ") || "nothing"}`
   ];
   return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
+}
+
+// src/extensions/typed.ts
+var OWN_COMMAND = /^\/(?:compact(?:\s.*)?|pi(?:\s+(?:reload|export))?)$/s;
+function isTyped({ source }, { header }) {
+  return source.kind === "user" && (header.origin !== "subagent" || source.rpcId !== void 0);
+}
+function takeOwnCommands(agent, run) {
+  const take = async ({ agent: owner, messages, step, signal }, next) => {
+    const prompt = messages.at(-1);
+    const line = prompt && isTyped(prompt, agent.session) ? textOf(prompt.content).trim() : "";
+    if (owner !== agent || step > 1 || !OWN_COMMAND.test(line)) return next();
+    for (const message2 of messages.slice(0, -1)) agent.inject(message2);
+    await run(line, signal);
+    return { kind: "enter", messages: [] };
+  };
+  agent.ctx.on("agent/pre-step", take, { prepend: true });
 }
 
 // src/pi/shell-quote.ts
@@ -2179,8 +2258,42 @@ function shadowedState(session, nodes) {
 }
 
 // src/agent/link.ts
-import { existsSync } from "node:fs";
+import { existsSync as existsSync3 } from "node:fs";
 import { rm as rm2 } from "node:fs/promises";
+
+// src/models/privacy.ts
+function openExposure(session, sideFile) {
+  let extended = false;
+  return {
+    get extended() {
+      extended ||= sideFile.exists;
+      return extended;
+    },
+    // Nothing records what a context hook did to earlier messages.
+    rewritten: session.surface.nodes.length > 0
+  };
+}
+var WITHHELD = ":private";
+function requestSessionId(id2, { extended }) {
+  return extended ? id2 + WITHHELD : id2;
+}
+var sessionIdOf = (requestId) => requestId.replace(WITHHELD, "");
+function guardSideRequests(ctx, config, exposureOf) {
+  ctx.on("llm/stream", (request, next) => {
+    const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
+    if (!exposure || !request.sessionId) return next();
+    if (request.purpose === "session-title" && exposure.extended && exposure.rewritten) return withheld();
+    const target = standIn(config, request);
+    if (!target && !exposure.extended) return next();
+    const { reasoningEffort: _unsupported, ...plain2 } = request;
+    const sessionId = requestSessionId(request.sessionId, exposure);
+    return ctx.llm.stream({ ...target ? { ...plain2, ...target } : request, sessionId });
+  });
+}
+async function* withheld() {
+  const failure = { code: "WITHHELD", message: "An extension rewrote the prompt, so it is not sent for a title." };
+  yield { type: "finish", reason: { kind: "error", failure } };
+}
 
 // src/pi/process.ts
 import { z as z6 } from "zod";
@@ -2448,7 +2561,8 @@ var PiProcess = class {
     void child.exited.then(async (ending) => {
       await this.peer.drained();
       trace?.(ending.split("\n", 1)[0]);
-      this.#close(`${ending}
+      const said = ending.replace(/\nHint: Start without extensions.*/, "");
+      this.#close(`${said}
 ${started ? "The next prompt starts it again." : startAdvice(ending)}`);
     });
   }
@@ -2552,7 +2666,7 @@ var Mirror = class {
 
 // src/agent/link.ts
 var Link = class {
-  exposure = { extended: false, rewritten: false };
+  exposure;
   sideFile;
   /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
   fatal = /* @__PURE__ */ new Set();
@@ -2569,6 +2683,7 @@ var Link = class {
     this.#agent = agent;
     this.#hooks = hooks;
     this.sideFile = new SideFile(runtime.store, agent.id);
+    this.exposure = openExposure(agent.session, this.sideFile);
   }
   get live() {
     return this.#live?.pi.signal.aborted ? void 0 : this.#live;
@@ -2590,7 +2705,7 @@ var Link = class {
       if (problem) throw new Error(problem);
       const cwd = await directoryOf(this.#agent, signal);
       const { live } = this;
-      if (live && (keep || live.cwd === cwd && !live.mirror.drifted && existsSync(live.file))) return live;
+      if (live && (keep || live.cwd === cwd && !live.mirror.drifted && existsSync3(live.file))) return live;
       await this.#end();
       return this.#start(cwd, signal);
     });
@@ -2636,8 +2751,7 @@ var Link = class {
       if (entries < lines.length - 1)
         throw new PiError("pi did not load the whole conversation. Send the prompt again.");
       live.extensions = extensions;
-      this.exposure.extended ||= extensions.length > 0 || state !== void 0;
-      if (this.exposure.extended && !state) await this.sideFile.append([]);
+      if (extensions.length > 0 && !state) await this.sideFile.append([]);
       await this.#hooks.started(live);
       return live;
     } catch (error) {
@@ -2649,7 +2763,7 @@ var Link = class {
 };
 async function directoryOf(agent, signal) {
   const cwd = await agent.ctx.get("workingDirectory")?.ensure(agent, signal) ?? agent.session.header.cwd ?? process.cwd();
-  if (!existsSync(cwd))
+  if (!existsSync3(cwd))
     throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`);
   return cwd;
 }
@@ -2716,35 +2830,36 @@ async function plan(agent, step, route2, recorder, live) {
 
 // src/agent/commands.ts
 var BUSY = "Wait for the reply to finish, or stop it, and try again.";
+var STOCK_COMPACT = { name: "compact", definitionId: "@deepseek-ai/dsh-command-compact" };
+var UNCHANGED = "The conversation is unchanged.";
+var TOO_SHORT = /^(Nothing to compact|Already compacted)/;
+var DSH_CONTEXT = ["runtime-context", "skill-catalog", "agent-instructions"];
 var Commands = class {
   #agent;
   #menu;
   #fromSession = false;
+  /** The running turn holds nothing but one of these commands. */
+  #ownsTurn = false;
   constructor(agent) {
     this.#agent = agent;
-    this.#menu = new Menu(agent, (command, line, signal) => reporting(this.#runPi(command, line, signal)));
+    this.#menu = new Menu(agent, (command, line, signal) => this.#report(this.#runPi(command, line, signal)));
   }
   /** Called after the preset has added its own, so that clashes are known. */
   register() {
     const { ctx, runtime } = this.#agent;
-    const add = (name, description2, hint, run) => this.#menu.add({ name, description: description2, input: { hint }, handler: (call) => reporting(run(call)) });
-    add(
-      "compact",
-      "Summarise older messages to free context",
-      "instructions, if any",
-      ({ commandId, rawInput, signal }) => this.#compact(commandId, rawInput.trim(), signal)
-    );
-    add(
-      "pi",
-      "Show what pi is running, reload it, or export the session",
-      "reload | export",
-      ({ rawInput, signal }) => {
-        const word = rawInput.trim().toLowerCase();
-        if (word === "reload") return this.#reload(signal);
-        if (word === "export") return this.#export(signal);
-        return word ? Promise.reject(new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`)) : this.#status(signal);
-      }
-    );
+    this.#menu.add({
+      ...STOCK_COMPACT,
+      description: "Summarise older messages to free context",
+      input: { hint: "instructions, if any" },
+      handler: ({ commandId, rawInput, signal }) => this.#report(this.#compact(commandId, rawInput.trim(), signal))
+    });
+    this.#menu.add({
+      name: "pi",
+      description: "Show what pi is running, reload it, or export the session",
+      input: { hint: "Enter for the status, or: reload | export" },
+      handler: ({ rawInput, signal }) => this.#report(this.#pi(rawInput.trim().toLowerCase(), signal))
+    });
+    takeOwnCommands(this.#agent, (line, signal) => this.#runTyped(line, signal));
     const showGlobal = () => {
       if (!this.#fromSession) this.#show(runtime.catalog.listing.commands);
     };
@@ -2760,11 +2875,41 @@ var Commands = class {
   #show(commands) {
     this.#menu.show(commands.filter(({ sourceInfo }) => sourceInfo.path !== "builtin:llama.cpp"));
   }
+  async #report(running) {
+    const { session, listener } = this.#agent;
+    const before = listener.notices.count;
+    const result = await running.catch((error) => {
+      const stopped = !(error instanceof Error) || error.name === "AbortError";
+      return { kind: "error", text: stopped ? "Stopped." : error.message };
+    });
+    const { busy, frames, runtime } = this.#agent;
+    if ((result.text || listener.notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
+      new TurnLog(session, 1, frames).close({ kind: "completed" });
+    }
+    return result.text ? { ...result, text: rowText(result.text) } : result;
+  }
+  async #pi(word, signal) {
+    if (word === "reload") return this.#reload(signal);
+    if (word === "export") return this.#export(signal);
+    if (word) throw new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`);
+    return this.#status(signal);
+  }
   async #route(signal) {
     const agent = this.#agent;
-    if (agent.status === "running" && agent.router.last) return agent.router.last;
+    if (agent.status === "running" && !this.#ownsTurn && agent.router.last) return agent.router.last;
     const { selection: selection2 } = await assemble(agent, signal);
     return routeFor(agent, { turn: agent.runtime.port.lastTurn(agent.session), step: 0, signal }, selection2);
+  }
+  async #runTyped(line, signal) {
+    const agent = this.#agent;
+    const commands = agent.ctx.get("commands");
+    if (!commands) throw new Error(`This profile has no commands, so ${line} cannot run.`);
+    this.#ownsTurn = true;
+    const done = await commands.execute(agent, line, [], signal).finally(() => {
+      this.#ownsTurn = false;
+    });
+    if (done?.result.kind === "error") throw new Error(done.result.text);
+    agent.listener.notices.print(done?.result.text ?? "");
   }
   async #runPi({ source }, line, cancelled) {
     const agent = this.#agent;
@@ -2773,20 +2918,17 @@ var Commands = class {
       return { kind: "success" };
     }
     const signal = AbortSignal.any([cancelled, agent.interruption]);
-    cancelled.addEventListener("abort", agent.interrupt);
-    try {
-      await agent.link.inUse(async () => {
-        const { pi } = await agent.link.ensure(signal, agent.status === "running");
-        await orAbort(pi.watched(pi.peer.call("command", { route: (await this.#route(signal)).pi, line })), signal);
-      });
-      return { kind: "success" };
-    } finally {
-      cancelled.removeEventListener("abort", agent.interrupt);
-    }
+    await agent.link.inUse(async () => {
+      const { pi } = await agent.link.ensure(signal, agent.status === "running");
+      const { pi: route2 } = await this.#route(signal);
+      await orAbort(pi.watched(pi.peer.call("command", { route: route2, line }, signal)), signal);
+    });
+    return { kind: "success" };
   }
   /** Runs `work` while no turn can start. */
   #alone(cancelled, work) {
     const agent = this.#agent;
+    if (this.#ownsTurn) return work(cancelled);
     if (agent.busy) return Promise.reject(new Error(BUSY));
     return agent.runMaintenance((stopped) => agent.link.inUse(() => work(AbortSignal.any([stopped, cancelled]))));
   }
@@ -2800,6 +2942,12 @@ var Commands = class {
       try {
         await pi.stoppable(pi.peer.call("compact", { route: route2, instructions }), signal);
         return { kind: "success", text: "Compacted the conversation.", sourceEventSeq: compactions.summarySeq };
+      } catch (error) {
+        if (signal.aborted) throw new Error(`Compaction was stopped. ${UNCHANGED}`);
+        const problem = messageOf(error);
+        if (TOO_SHORT.test(problem)) return { kind: "success", text: "Nothing to compact yet." };
+        throw new Error(`${problem}
+${UNCHANGED}`);
       } finally {
         compactions.abandon();
         compactions.commandId = void 0;
@@ -2816,7 +2964,7 @@ var Commands = class {
       await this.refresh(live);
       return {
         kind: "success",
-        text: `Reloaded pi: ${live.extensions.length} extension(s), ${catalog.listing.models.length} model(s).`
+        text: `Reloaded pi: ${count(live.extensions, "extension")}, ${count(catalog.listing.models, "model")}.`
       };
     });
   }
@@ -2824,7 +2972,10 @@ var Commands = class {
     const agent = this.#agent;
     const { store, media, pool } = agent.runtime;
     const cwd = await directoryOf(agent, signal);
-    const history = { ...historyOf(agent.session, cwd, await agent.link.sideFile.read() ?? []), tools: void 0 };
+    const whole = historyOf(agent.session, cwd, await agent.link.sideFile.read() ?? []);
+    const nodes = withoutUnanswered(whole).nodes.filter(({ message: message2 }) => !DSH_CONTEXT.includes(message2.source.kind));
+    if (nodes.length === 0) throw new Error("There is no conversation to export yet.");
+    const history = { ...whole, nodes, tools: void 0 };
     const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`;
     const file = await store.write("exports", name, await buildSessionFile(history, media));
     const { command, args } = await pool.install();
@@ -2860,8 +3011,8 @@ ${commandLine([command, ...args, "--session", file])}`
     return { kind: "success", text: text3 };
   }
 };
-function reporting(result) {
-  return result.catch((error) => ({ kind: "error", text: error instanceof Error ? error.message : "Stopped." }));
+function count({ length }, noun) {
+  return `${length} ${noun}${length === 1 ? "" : "s"}`;
 }
 
 // src/agent/inbox.ts
@@ -2932,8 +3083,8 @@ var Inbox = class {
     for (const target of TARGETS) this.splice(target, 0, Infinity, []);
   }
   /** Takes its positions as `Array.prototype.splice` does. */
-  splice(target, start2, count, inserted) {
-    const removed = this.#change(target, start2, count, inserted, { outcome: "canceled" });
+  splice(target, start2, count2, inserted) {
+    const removed = this.#change(target, start2, count2, inserted, { outcome: "canceled" });
     for (const message2 of removed) this.#events.emit("agent/inbox/discarded", { message: message2 });
     for (const message2 of inserted) this.#events.emit("agent/inbox/inserted", { message: message2 });
     return removed;
@@ -2950,10 +3101,10 @@ var Inbox = class {
       return index !== -1 && this.splice(target, index, 1, inserted).length > 0;
     });
   }
-  #change(target, from, count, inserted, removal = {}) {
+  #change(target, from, count2, inserted, removal = {}) {
     const state = this.#state();
     const start2 = state[target].slice(0, from).length;
-    const removed = [...state[target]].splice(start2, count);
+    const removed = [...state[target]].splice(start2, count2);
     if (removed.length + inserted.length === 0) return [];
     const staying = TARGETS.flatMap((each) => state[each]).filter((message2) => !removed.includes(message2));
     const ids = [...staying, ...inserted].map(({ id: id2 }) => id2);
@@ -2991,14 +3142,13 @@ ${fence}`;
 
 // src/extensions/dialogs.ts
 var YES = "Yes";
-async function showDialog(agent, { kind, title, detail, options }, signal) {
-  const choices = kind === "confirm" ? [YES, "No"] : [...new Set(options)].filter(Boolean);
-  const [heading = "", ...more] = title.trim().split("\n");
-  const body = [more.join("\n").trim(), detail].filter(Boolean).join("\n\n");
+async function showDialog(agent, dialog, signal) {
+  const { kind, options } = dialog;
+  const choices = kind === "confirm" ? [YES, "No"] : [...new Set(options)].filter((label) => label.trim());
+  if (kind === "select" && choices.length === 0) return null;
   const question = {
     header: "pi extension",
-    question: heading || "An extension asks",
-    ...body && { detail: codeBlock(body) },
+    ...wordingOf(dialog),
     ...choices.length > 0 && { options: choices.map((label) => ({ label })) }
   };
   const answer = await askUser(agent, question, signal);
@@ -3007,6 +3157,63 @@ async function showDialog(agent, { kind, title, detail, options }, signal) {
   const picked = choices.find((label) => label === answer.text) ?? choices.find((label) => label.toLowerCase() === answer.text.trim().toLowerCase());
   return picked === void 0 || kind === "confirm" && picked !== YES ? null : picked;
 }
+function wordingOf({ kind, title, detail = "" }) {
+  const [first, ...more] = title.trim().split("\n");
+  const inline = kind !== "editor" && more.length === 0 && !detail.trim().includes("\n");
+  const notes = {
+    select: "",
+    confirm: detail.trim(),
+    input: `(${detail.trim()})`,
+    editor: "(your answer replaces this text)"
+  };
+  const note = detail.trim() && (inline || kind === "editor") ? notes[kind] : "";
+  const heading = first || "An extension asks";
+  const separator = kind === "confirm" && !new RegExp("\\p{P}$", "u").test(heading) ? ": " : " ";
+  const block = inline ? "" : [more.join("\n").trim(), detail].filter(Boolean).join("\n\n");
+  return { question: note ? heading + separator + note : heading, ...block && { detail: codeBlock(block) } };
+}
+
+// src/extensions/notices.ts
+import { stripVTControlCharacters } from "node:util";
+var Notices = class {
+  /** How many there have been. */
+  count = 0;
+  #session;
+  #hasChat;
+  /** The open turn's notices, each with whether it is an error. */
+  #turn;
+  constructor({ ctx, session }) {
+    this.#session = session;
+    this.#hasChat = ctx.get("sessionController") !== void 0;
+    ctx.on("session/event", (owner, { type, data }) => {
+      if (owner !== session || !this.#hasChat) return;
+      if (type === "turn/start") this.#turn = { shown: /* @__PURE__ */ new Map(), answered: false };
+      else if (type === "assistant/message" && this.#turn) this.#turn.answered = true;
+      else if (type === "turn/end") this.#unfold(data.reason);
+    });
+  }
+  show(styled, error = false) {
+    const text3 = stripVTControlCharacters(styled);
+    if (!text3.trim()) return;
+    logNotice(this.#session, text3, error);
+    this.count++;
+    this.#turn?.shown.set(text3, error);
+    this.print(text3);
+  }
+  /** Only the web chat shows notices and the results of commands. Elsewhere they go to the console. */
+  print(text3) {
+    if (!this.#hasChat) console.error(`pi-agent: ${text3.trimEnd()}`);
+  }
+  /** The chat folds a completed turn's rows away. Its errors, or all of them if it has no reply, follow it again. */
+  #unfold({ kind }) {
+    const { shown = [], answered } = this.#turn ?? {};
+    this.#turn = void 0;
+    if (kind !== "completed") return;
+    queueMicrotask(() => {
+      for (const [text3, error] of shown) if (error || !answered) logNotice(this.#session, text3, error);
+    });
+  }
+};
 
 // src/models/complete.ts
 import { BlockAssembler as BlockAssembler3, createMessage as createMessage7 } from "@deepseek-ai/dsh-llm";
@@ -3024,38 +3231,19 @@ async function completeOnDsh(ctx, media, { provider, model, system, messages, to
   return streamedToPi({ content: assembler.blocks(), usage: usage2, finish }, { provider, model });
 }
 
-// src/models/privacy.ts
-var WITHHELD = ":private";
-function requestSessionId(id2, { extended }) {
-  return extended ? id2 + WITHHELD : id2;
-}
-var sessionIdOf = (requestId) => requestId.replace(WITHHELD, "");
-function guardSideRequests(ctx, config, exposureOf) {
-  ctx.on("llm/stream", (request, next) => {
-    const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
-    if (!exposure || !request.sessionId) return next();
-    if (request.purpose === "session-title" && exposure.extended && exposure.rewritten) return withheld();
-    const target = standIn(config, request);
-    if (!target && !exposure.extended) return next();
-    const { reasoningEffort: _unsupported, ...plain2 } = request;
-    const sessionId = requestSessionId(request.sessionId, exposure);
-    return ctx.llm.stream({ ...target ? { ...plain2, ...target } : request, sessionId });
-  });
-}
-async function* withheld() {
-  const failure = { code: "WITHHELD", message: "An extension rewrote the prompt, so it is not sent for a title." };
-  yield { type: "finish", reason: { kind: "error", failure } };
-}
-
 // src/agent/listener.ts
 var Listener = class {
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict;
+  notices;
+  /** The ids of the messages that have passed pi's input hooks. */
+  delivered = /* @__PURE__ */ new Set();
   #agent;
   /** Entries that came while no step was open. The next step logs them. */
   #backlog = [];
   constructor(agent) {
     this.#agent = agent;
+    this.notices = new Notices(agent);
   }
   /** The handlers for a pi that is about to start. */
   handlers(cwd) {
@@ -3080,11 +3268,11 @@ var Listener = class {
       },
       trust: async ({ saved }, cancelled) => {
         this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled));
-        if (this.verdict.skipped && !cancelled.aborted) this.#notice(this.verdict.skipped, true);
+        if (this.verdict.skipped && !cancelled.aborted) this.notices.show(this.verdict.skipped, true);
         return this.verdict.trusted;
       },
       dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
-      notice: ({ text: text3, error }) => this.#notice(text3, error),
+      notice: ({ text: text3, error }) => this.notices.show(text3, error),
       selected: (selection2) => void agent.router.follow(selection2),
       reload: () => agent.link.live?.mirror.drift(),
       compacting: () => {
@@ -3132,11 +3320,6 @@ var Listener = class {
     if (seq === void 0) mirror.drift();
     else mirror.bind(entry2.id, seq);
   }
-  #notice(text3, error) {
-    const { session, runtime } = this.#agent;
-    if (text3.trim()) logNotice(session, text3, error);
-    if (error && runtime.ctx.get("profileContext")?.name !== "web") console.error(`pi-agent: ${text3}`);
-  }
 };
 
 // src/agent/turn.ts
@@ -3160,28 +3343,31 @@ async function applyRewrite(context, rewrite2, seqOf, media) {
   };
   for (const { seq, message: message2 } of context) {
     if (message2.role !== "system") await insertAfter(null);
-    const replacement = replaced.get(seq);
-    if (replacement) messages.push(edited(message2, await convert(replacement)));
+    const replacement2 = replaced.get(seq);
+    if (replacement2) messages.push(edited(message2, await convert(replacement2)));
     else if (!dropped.has(seq)) messages.push(message2);
     await insertAfter(seq);
   }
   for (const anchor of [...inserted.keys()]) await insertAfter(anchor);
   return messages;
 }
-function edited(original, replacement) {
+function edited(original, replacement2) {
   const { replayState: before, ...source } = original.source;
-  const { content: content2, replayState } = keepOriginal(replacement, { content: original.content, replayState: before });
-  return { ...replacement, id: original.id, content: content2, source: { ...source, ...replayState && { replayState } } };
+  const { content: content2, replayState } = keepOriginal(replacement2, { content: original.content, replayState: before });
+  return { ...replacement2, id: original.id, content: content2, source: { ...source, ...replayState && { replayState } } };
 }
 
 // src/agent/recorder.ts
 import { createMessage as createMessage8 } from "@deepseek-ai/dsh-llm";
+var WITHHELD2 = [{ type: "text", text: "(A message was left out here: pi's extensions could not check it.)" }];
 var Recorder = class {
   #agent;
   /** Input that has left the inbox and is not in the log yet, by id. */
   #staged = /* @__PURE__ */ new Map();
   /** Logged messages on their way to pi, by id. */
   #past = /* @__PURE__ */ new Map();
+  /** Those of them that go as a placeholder. */
+  #withheld = /* @__PURE__ */ new Set();
   constructor(agent) {
     this.#agent = agent;
   }
@@ -3190,18 +3376,23 @@ var Recorder = class {
     for (const { id: id2 } of replaced) this.#staged.delete(id2);
     for (const message2 of messages) this.#staged.set(message2.id, message2);
   }
-  async deliveries(messages, { mirror }) {
+  async deliveries(messages, { mirror, extensions }) {
+    const { session, link, listener } = this.#agent;
     const { media } = this.#agent.runtime;
     const missing = mirror.missing();
     const converted = await nodesToPi(missing, media);
     const past = missing.map(({ event, message: message2 }, index) => {
       this.#past.set(message2.id, event.seq);
-      return { ref: message2.id, message: converted[index], typed: message2.source.kind === "user" };
+      const delivery = { ref: message2.id, message: converted[index], typed: isTyped(message2, session) };
+      const unchecked = delivery.typed && link.fatal.has(message2.id) && !listener.delivered.has(message2.id);
+      if (!unchecked || extensions.length === 0) return delivery;
+      this.#withheld.add(message2.id);
+      return { ...delivery, message: { role: "user", content: WITHHELD2, timestamp: event.time } };
     });
     const input = messages.map(async (message2) => ({
       ref: message2.id,
       message: await messageToPi(message2, { timestamp: Date.now() }, media),
-      typed: message2.source.kind === "user"
+      typed: isTyped(message2, session)
     }));
     return { past, input: await Promise.all(input) };
   }
@@ -3219,37 +3410,44 @@ var Recorder = class {
       live.mirror.bind(entry2.id, await this.#log(entry2.message, step));
       return this.#align(entry2.id, entry2.message.content, live);
     }
+    const { delivered, notices } = this.#agent.listener;
+    delivered.add(entry2.ref);
     const staged = this.#staged.get(entry2.ref);
     this.#staged.delete(entry2.ref);
     if (staged && entry2.content === null) {
-      if (staged.source.kind === "user") logNotice(step.session, `An extension handled: ${textOf(staged.content)}`);
+      if (staged.source.kind === "user") notices.show(`An extension handled: ${textOf(staged.content)}`);
       return;
     }
     const seq = staged ? step.user(staged) : pastSeq;
     if (seq === void 0) return;
     live.mirror.bind(entry2.id, seq);
-    if (entry2.content !== void 0) await this.#edit(entry2.id, entry2.content, step, live);
+    const withheld2 = this.#withheld.delete(entry2.ref);
+    if (withheld2)
+      notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
+    const content2 = withheld2 ? WITHHELD2 : entry2.content;
+    if (content2 !== void 0) await this.#edit(entry2.id, content2, step, live);
   }
   async #log(message2, step) {
-    const { requests, calls, runtime } = this.#agent;
+    const { requests, calls, runtime, listener } = this.#agent;
     if (message2.role === "assistant") return requests.commit(step, message2);
     if (message2.role === "toolResult") return step.result(message2.toolCallId, await calls.toLog(message2));
     const seq = step.user(createMessage8(await messageToDsh(message2, runtime.media)));
-    if (message2.role === "user" || message2.display) logNotice(step.session, textOf(message2.content));
+    if (message2.role === "user") listener.notices.show(`An extension sent: ${textOf(message2.content)}`);
+    else if (message2.display) listener.notices.show(textOf(message2.content));
     return seq;
   }
   async #edit(id2, content2, step, live) {
     const { mirror } = live;
     const seq = mirror.seqOf(id2);
     if (seq === void 0 || !step.session.surface.nodes.includes(seq)) return;
+    this.#agent.link.exposure.rewritten = true;
     if (content2 === null)
       return mirror.bind(
         id2,
         mirror.replacing(() => step.system("", seq))
       );
     if (step.session.eventAt(seq)?.type === "assistant/message") {
-      logNotice(
-        step.session,
+      this.#agent.listener.notices.show(
         "An extension tried to edit one of the model's earlier replies, which DSH cannot record.",
         true
       );
@@ -3260,7 +3458,6 @@ var Recorder = class {
       id2,
       mirror.replacing(() => step.rewrite(seq, blocks))
     );
-    this.#agent.link.exposure.rewritten = true;
     await this.#align(id2, content2, live);
   }
   /** DSH may store an image in another encoding. pi then takes the stored one, as a rebuilt pi would. */
@@ -3450,7 +3647,7 @@ var Turn = class {
     logPrompt();
     await this.#agent.listener.record(entries);
     logPrompt();
-    if (rewrite2) link.exposure.rewritten = true;
+    if (rewrite2?.drop.length || rewrite2?.replace.length) link.exposure.rewritten = true;
     const seqOf = (entryId) => live.mirror.seqOf(entryId);
     const { startsSeries } = admitted;
     admitted.startsSeries = false;
@@ -3644,6 +3841,10 @@ var Factory = class {
       const stored3 = await load(signal);
       try {
         return await this.#publish(owner, stored3, options, source, signal);
+      } catch (error) {
+        await stored3.close().catch(() => {
+        });
+        throw error;
       } finally {
         stored3.release();
       }
@@ -3683,34 +3884,43 @@ var Factory = class {
       await Promise.all(bindings.map((unbind) => unbind()));
     };
     this.#open.add(tearDown);
-    try {
-      await agent.runMaintenance(async () => {
-        bindings.push(owner.effect(() => tearDown));
-        bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()));
-        await port.publish({
-          async setup() {
-            ;
-            (await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit();
-            await port.useNativeTools(agent);
-          },
-          storeRest: stored3.storeRest,
-          enterSession: () => void detach.push(agent.ctx.sessions.enter(session)),
-          announceSession: () => agent.ctx.sessions.announce(session),
-          enterAgent: () => {
-            signal.throwIfAborted();
-            detach.push(ctx.agents.enter(agent, options.parentAgent), () => this.agents.delete(agent.id));
-            this.agents.set(agent.id, agent);
-          }
-        });
-        const { parentSession } = session.header;
-        if (source === "resume") agent.inbox.splice("next-turn", 0, 0, lostInCrash(session.snapshotEvents()));
-        else if (parentSession && session.inheritedEventCount > 0) {
-          await agent.link.sideFile.inherit(new SideFile(store, parentSession), session.inheritedEventCount);
+    const publish = async () => {
+      bindings.push(owner.effect(() => tearDown));
+      bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()));
+      await port.publish({
+        async setup() {
+          ;
+          (await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit();
+          await port.useNativeTools(agent);
+        },
+        storeRest: stored3.storeRest,
+        enterSession: () => {
+          signal.throwIfAborted();
+          detach.push(agent.ctx.sessions.enter(session));
+        },
+        announceSession: () => agent.ctx.sessions.announce(session),
+        enterAgent: () => {
+          signal.throwIfAborted();
+          detach.push(ctx.agents.enter(agent, options.parentAgent), () => this.agents.delete(agent.id));
+          this.agents.set(agent.id, agent);
         }
-        agent.commands.register();
-        await ctx.agents.announce(agent, source, signal);
-        signal.throwIfAborted();
       });
+      const { parentSession } = session.header;
+      if (source === "resume") agent.inbox.splice("next-turn", 0, 0, lostInCrash(session.snapshotEvents()));
+      else if (parentSession && session.inheritedEventCount > 0) {
+        await agent.link.sideFile.inherit(new SideFile(store, parentSession), session.inheritedEventCount);
+      }
+      agent.commands.register();
+      await ctx.agents.announce(agent, source, signal);
+      signal.throwIfAborted();
+    };
+    try {
+      await agent.runMaintenance(
+        () => publish().catch((error) => {
+          agent.cancel({ kind: "disposed" }, { keepInbox: true });
+          throw error;
+        })
+      );
       return { agent, dispose };
     } catch (error) {
       await dispose().catch(() => {
@@ -3726,17 +3936,20 @@ var text2 = (expected) => z8.string({ error: `expected ${expected}` }).trim();
 var flag = z8.boolean({ error: "expected true or false" });
 var ROUTE = "a route such as deepseek/deepseek-flash";
 var route = text2(ROUTE).regex(/^[^/\s]+\/\S/, { error: `expected ${ROUTE}` });
-var schema2 = z8.strictObject({
-  piPath: text2("a path").default(""),
-  model: z8.union([text2(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(""),
-  models: z8.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
-  catalog: flag.default(true),
-  requestHeader: flag.default(true),
-  hostTools: z8.string({ error: "expected deferred, direct or off" }).trim().toLowerCase().pipe(z8.enum(["deferred", "direct", "off"], { error: "expected deferred, direct or off" })).default("deferred"),
-  trustedTools: z8.array(text2("a name"), { error: "expected a list of names" }).default([]),
-  piSessionDir: text2("a path").default(""),
-  debug: flag.default(false)
-});
+var schema2 = z8.strictObject(
+  {
+    piPath: text2("a path").default(""),
+    model: z8.union([text2(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(""),
+    models: z8.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
+    catalog: flag.default(true),
+    requestHeader: flag.default(true),
+    hostTools: z8.string({ error: "expected deferred, direct or off" }).trim().toLowerCase().pipe(z8.enum(["deferred", "direct", "off"], { error: "expected deferred, direct or off" })).default("deferred"),
+    trustedTools: z8.array(text2("a name"), { error: "expected a list of names" }).default([]),
+    piSessionDir: text2("a path").default(""),
+    debug: flag.default(false)
+  },
+  { error: "expected a map of settings" }
+);
 function readConfig(raw) {
   const isMap = typeof raw === "object" && raw !== null && !Array.isArray(raw);
   const given = isMap ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw ?? {};
@@ -3783,7 +3996,7 @@ import { SESSION_FORMAT_VERSION } from "@deepseek-ai/dsh-session";
 
 // src/dsh/port-base.ts
 async function basePort(ctx, inbox) {
-  const { sessionProjections: projections } = ctx;
+  const { sessionProjections: projections } = ctx.root;
   const { turnBoundaryProjectionDefinition } = await ctx.loader.import("@deepseek-ai/dsh-agent-loop");
   const registered = [turnBoundaryProjectionDefinition, inbox].map((each) => projections.register(each));
   return {
@@ -3800,12 +4013,6 @@ async function basePort(ctx, inbox) {
     useNativeTools: async (agent) => void agent.ctx.tools.presentAs?.("native"),
     resolveTools: async () => ({ dispose() {
     } }),
-    // The user's choice lives in the entry point, which applies it in this waterfall.
-    callConfig(agent, events, position, selection2) {
-      const { maxTokens } = agent.options;
-      const seed = { ...selection2, ...maxTokens && { maxTokens } };
-      return events.waterfall("agent/request", position, async () => seed);
-    },
     executeTool(agent, { id: id2, parent, ...call }) {
       const nesting = parent && { parent: parent.token, rootCallId: parent.rootCallId };
       return ctx.tools.execute({ callId: id2, agent, ...call, ...nesting });
@@ -3833,14 +4040,17 @@ function modelFor(session, options) {
 import * as agentPackage from "@deepseek-ai/dsh-agent";
 async function laterPort(ctx, inbox) {
   const { AgentModel, modelSelectionProjectionDefinition } = agentPackage;
-  const inboxes = await ctx.sessionProjections.register(inbox);
-  const models = await ctx.sessionProjections.register(
-    modelSelectionProjectionDefinition
-  );
-  const resolveTools = (agent, signal) => ctx.tools.resolve({ agent, modelSelection: agent.model.current(), signal });
+  const nativeExecutor = await ctx.loader.import("@deepseek-ai/dsh-tool-executor-native");
+  const { ToolExecutionPipeline } = await ctx.loader.import("@deepseek-ai/dsh-tools/pipeline");
+  const pipeline = new ToolExecutionPipeline(ctx);
+  const register = async (definition) => await ctx.sessionProjections.register(definition);
+  const inboxes = await register(inbox);
+  const models = await register(modelSelectionProjectionDefinition);
+  const stepModels = /* @__PURE__ */ new WeakMap();
+  const resolve7 = (agent, signal) => ctx.tools.resolve({ agent, modelSelection: stepModels.get(agent), signal });
   return {
     inboxOf: (session) => inboxes.stateOf(session),
-    lastTurn: (session) => ctx.agents.turnBoundaryOf?.(session)?.lastTurn ?? 0,
+    lastTurn: (session) => ctx.agents.turnBoundaryOf(session).lastTurn,
     modelFor: (session, options) => new AgentModel(models.readerFor(session), session, options),
     async publish(steps) {
       await steps.storeRest();
@@ -3849,26 +4059,24 @@ async function laterPort(ctx, inbox) {
       await steps.setup();
       steps.enterAgent();
     },
-    async useNativeTools(agent) {
-      const executor = await ctx.loader.import("@deepseek-ai/dsh-tool-executor-native");
-      await agent.ctx.plugin(executor.default ?? executor);
+    useNativeTools: async (agent) => void await agent.ctx.plugin(nativeExecutor),
+    async resolveTools(agent, signal) {
+      const selection2 = agent.model.current();
+      if (!selection2) throw new Error("No model is selected. Pick one in the model selector.");
+      stepModels.set(agent, selection2);
+      return resolve7(agent, signal);
     },
-    resolveTools,
-    // `agent/request` is not dispatched: it no longer picks the route, and DSH's compaction listens to it.
-    callConfig: async ({ options: { maxTokens } }, _events, _position, selection2) => ({
-      ...selection2,
-      ...maxTokens && { maxTokens }
-    }),
-    async executeTool(agent, { id: id2, name, arguments: args, parent, signal }) {
-      const toolSet = await resolveTools(agent, signal);
+    async executeTool(agent, { id: id2, parent, ...call }) {
+      const toolSet = await resolve7(agent, call.signal).catch((error) => {
+        if (!call.signal.aborted) throw error;
+      });
       try {
-        const calls = [{ type: "tool-call", id: id2, name, arguments: JSON.stringify(args) }];
         const nesting = parent && { parent: parent.token, rootCallId: parent.rootCallId };
-        const batch = await ctx.tools.execute({ calls, agent, toolSet, signal, ...nesting });
-        const { result } = batch.results[0];
-        return { ...result, additionalContexts: batch.additionalContexts, concludesTurn: batch.concluded };
+        const prepared = await pipeline.prepare({ callId: id2, agent, toolSet, ...call, ...nesting });
+        const outcome = prepared.kind === "dispatch" ? await pipeline.dispatch(prepared.exec) : prepared;
+        return await pipeline.complete(prepared.exec, outcome);
       } finally {
-        await toolSet.dispose();
+        toolSet?.dispose();
       }
     },
     dispose() {
@@ -3879,15 +4087,17 @@ async function laterPort(ctx, inbox) {
 }
 
 // src/dsh/port.ts
-var SUPPORTED = "It supports DSH 0.2.1-rc.2 to 0.2.3-alpha.2.";
+var SUPPORTED = "Use DSH 0.2.1-rc.2 to 0.2.3-alpha.2, or update the plugin.";
 async function openPort(ctx, inbox) {
   const laterFeatures = [ctx.agents.turnBoundaryOf, ctx.tools.resolve, "AgentModel" in agentPackage2].filter(Boolean);
   const unknown = SESSION_FORMAT_VERSION !== 4 && `its session format is version ${SESSION_FORMAT_VERSION}` || ctx.get("sessionData") && "it has a newer session store" || ctx.tools.setRoot && "it has a newer tool registry" || laterFeatures.length % 3 !== 0 && "it has only part of the 0.2.2 agent interface";
   if (unknown) throw new Error(`The plugin does not know this DSH: ${unknown}. ${SUPPORTED}`);
-  return laterFeatures.length > 0 ? laterPort(ctx, inbox) : basePort(ctx, inbox);
+  return { ...await (laterFeatures.length > 0 ? laterPort : basePort)(ctx, inbox), callConfig };
 }
+var callConfig = ({ options: { maxTokens } }, events, position, selection2) => events.waterfall("agent/request", position, async () => ({ ...selection2, ...maxTokens && { maxTokens } }));
 
 // src/extensions/trust.ts
+import { join as join4, sep as sep2 } from "node:path";
 import { z as z11 } from "zod";
 
 // src/extensions/project-hash.ts
@@ -4289,8 +4499,11 @@ var ProjectTrust = class {
     if (typeof project === "string") return skip(project);
     if (!project) return { trusted: true };
     const { hash, sourceHash, files } = project;
-    const known = (await this.#store.read(FILE3, decisions))?.[cwd];
-    let trusted = known ? known.hash === hash ? known.trusted : null : saved;
+    const all = await this.#store.read(FILE3, decisions) ?? {};
+    const known = all[cwd];
+    const reachable = Object.keys(all).some((folder) => cwd.startsWith(join4(folder, sep2)));
+    const inherited = saved && reachable ? null : saved;
+    let trusted = known ? known.hash === hash ? known.trusted : null : inherited;
     if (trusted === null) {
       const question = {
         header: "Project trust",
@@ -4424,12 +4637,12 @@ async function overlayDefaultModel(ctx, store, configured) {
 
 // src/pi/pool.ts
 import { homedir as homedir4 } from "node:os";
-import { join as join6 } from "node:path";
+import { join as join7 } from "node:path";
 
 // src/pi/child.ts
 import { spawn } from "node:child_process";
 import { setTimeout as delay2 } from "node:timers/promises";
-import { stripVTControlCharacters } from "node:util";
+import { stripVTControlCharacters as stripVTControlCharacters2 } from "node:util";
 var STDERR_CHARACTERS = 4e3;
 var EXIT_GRACE_MS = 3e3;
 var TERM_GRACE_MS2 = 1e3;
@@ -4486,7 +4699,7 @@ var Child = class {
     this.#killGroup();
     await Promise.race([closed, delay2(250, void 0, { ref: false })]);
     for (const stream of this.process.stdio) stream?.destroy();
-    const said = stripVTControlCharacters(this.#stderr).trim();
+    const said = stripVTControlCharacters2(this.#stderr).trim();
     return said ? `${ending}:
 ${said}` : `${ending}.`;
   }
@@ -4502,13 +4715,13 @@ ${said}` : `${ending}.`;
 // src/pi/locate.ts
 import { readFile as readFile5, realpath as realpath3 } from "node:fs/promises";
 import { homedir as homedir3 } from "node:os";
-import { basename as basename3, dirname as dirname2, join as join5, resolve as resolve5 } from "node:path";
+import { basename as basename3, dirname as dirname2, join as join6, resolve as resolve5 } from "node:path";
 import { z as z13 } from "zod";
 
 // src/pi/executables.ts
 import { execFile } from "node:child_process";
 import { access, constants as constants3, stat as stat3 } from "node:fs/promises";
-import { isAbsolute as isAbsolute3, join as join4 } from "node:path";
+import { isAbsolute as isAbsolute3, join as join5 } from "node:path";
 import { promisify } from "node:util";
 
 // src/pi/windows.ts
@@ -4540,7 +4753,7 @@ var VERSION_DEADLINE_MS = 1e4;
 var isWindows = process.platform === "win32";
 async function findOnPath(name, env) {
   const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? "").split(":").filter(isAbsolute3);
-  const paths = [...new Set(folders)].flatMap((folder) => fileNames(join4(folder, name), env));
+  const paths = [...new Set(folders)].flatMap((folder) => fileNames(join5(folder, name), env));
   const usable = await Promise.all(paths.map(isExecutable));
   return paths.filter((_, index) => usable[index]);
 }
@@ -4565,15 +4778,15 @@ async function askVersion(command, args, env, deadlineMs = VERSION_DEADLINE_MS) 
   running.child.stdin?.end();
   const { stdout, stderr } = await running.catch((cause) => {
     if (cause.killed) throw new Error(`did not answer --version within ${deadlineMs / 1e3} s`, { cause });
-    throw new Error(`failed on --version (${cause.signal ?? cause.code}): ${excerpt(cause.stderr)}`, { cause });
+    throw new Error(`failed on --version (${cause.signal ?? cause.code}): ${excerpt2(cause.stderr)}`, { cause });
   });
   const output = `${stdout}
 ${stderr}`;
   const version = output.match(/^v?(\d+\.\d+\.\d+\S*)\s*$/m)?.[1];
-  if (version === void 0) throw new Error(`answered --version with ${excerpt(output)}`);
+  if (version === void 0) throw new Error(`answered --version with ${excerpt2(output)}`);
   return version;
 }
-function excerpt(output) {
+function excerpt2(output) {
   return JSON.stringify(output.trim().slice(0, 300));
 }
 
@@ -4632,23 +4845,23 @@ async function locatePi({
   return inspect(found, env, refuse2);
 }
 async function findConfigured(piPath, env, refuse2) {
-  const expanded = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
-  if (basename3(expanded) === expanded) {
-    const [path2] = await findOnPath(expanded, env);
+  const expanded2 = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
+  if (basename3(expanded2) === expanded2) {
+    const [path2] = await findOnPath(expanded2, env);
     return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
   }
-  const path = resolve5(expanded);
+  const path = resolve5(expanded2);
   for (const file of fileNames(path, env)) {
     if (await isFile(file)) return { path: file, foundBy: "piPath" };
   }
-  if (await isFile(join5(path, "package.json"))) return { path, foundBy: "piPath" };
+  if (await isFile(join6(path, "package.json"))) return { path, foundBy: "piPath" };
   return refuse2(`piPath is "${piPath}", but there is no program or package at ${path}`);
 }
 async function findInstalled(pluginDir, env, refuse2) {
   const real = await realpath3(pluginDir).catch(() => pluginDir);
   for (const folder of /* @__PURE__ */ new Set([...ancestors(real), ...ancestors(pluginDir)])) {
-    const path2 = join5(folder, "node_modules", PACKAGE);
-    if (await isFile(join5(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
+    const path2 = join6(folder, "node_modules", PACKAGE);
+    if (await isFile(join6(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
   }
   const [path] = await findOnPath("pi", env);
   return { path: path ?? refuse2(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: "PATH" };
@@ -4668,14 +4881,14 @@ async function inspect(found, env, refuse2) {
   const args = isScript ? [entry2] : [];
   const version = declared ?? supported(await askVersion(command, args, env).catch((error) => refuse2(`${found.path} ${error.message}`, error)));
   const install = { ...found, version, command, args };
-  const isBundle = owner && entry2 === join5(owner.folder, "dist/bundle/cli.js") && await isFile(join5(dirname2(entry2), "index.js"));
+  const isBundle = owner && entry2 === join6(owner.folder, "dist/bundle/cli.js") && await isFile(join6(dirname2(entry2), "index.js"));
   return isBundle ? { ...install, packageDir: owner.folder } : install;
 }
 async function findEntry(path, refuse2) {
   let entry2 = path;
   if (!await isFile(path)) {
     const manifest = await readManifest(path);
-    entry2 = join5(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
+    entry2 = join6(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
   } else if (isShim(path)) {
     const shim = await readFile5(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
     const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
@@ -4692,7 +4905,7 @@ async function findPiPackage(file) {
 }
 async function readManifest(folder) {
   try {
-    return Manifest2.parse(JSON.parse((await readFile5(join5(folder, "package.json"), "utf8")).trim()));
+    return Manifest2.parse(JSON.parse((await readFile5(join6(folder, "package.json"), "utf8")).trim()));
   } catch {
     return void 0;
   }
@@ -4787,7 +5000,7 @@ var Pool = class {
     return [install, { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }];
   }
   #bundled(name) {
-    return join6(this.#options.bundleDir, name);
+    return join7(this.#options.bundleDir, name);
   }
   #spawnLauncher({ command, packageDir = "" }, env) {
     return this.#spawn(command, [this.#bundled("park.js"), packageDir, this.#bundled("companion.ts")], homedir4(), env);
@@ -4836,7 +5049,7 @@ var Consent = class {
     if (mode === "danger-full-access") return;
     const label = `${owner.kind === "mcp" ? "pi's MCP server" : "the pi extension"} "${shortName(owner)}"`;
     const what = `run ${name} of ${label} outside the sandbox`;
-    const reason = `Run ${name} of ${label}, outside the sandbox, with ${JSON.stringify(call.arguments).slice(0, 2e3)}`;
+    const reason = `Run ${name} of ${label}, outside the sandbox, with ${excerpt(JSON.stringify(call.arguments), 2e3)}`;
     if (mode === "read-only") return approvals.require(execution, what, reason);
     if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return;
     const key = `${owner.kind}:${owner.name}`;
@@ -4845,7 +5058,6 @@ var Consent = class {
       const allowed = known ?? await this.#ask(call, key, label, reason);
       if (allowed === void 0) await approvals.requireNow(execution, what, reason);
       else if (!allowed) throw new Error(`The user does not allow the tools of ${label}. Do not work around that.`);
-      if (allowed === void 0) this.#sessions.get(agent.id)?.answers.set(key, true);
     });
   }
   #answer(sessionId, key) {
@@ -4877,7 +5089,7 @@ async function start(ctx, raw) {
   const port = await openPort(ctx, inboxProjection);
   const home = resolveDshHome();
   const store = new Store(
-    config.piSessionDir ? resolve6(home, expandHomePath2(config.piSessionDir)) : join7(home, "pi-sessions")
+    config.piSessionDir ? resolve6(home, expandHomePath3(config.piSessionDir)) : join8(home, "pi-sessions")
   );
   const pool = new Pool({
     store,
@@ -4910,7 +5122,7 @@ async function start(ctx, raw) {
   }
   await offerModels(runtime, factory);
   later(ctx, () => store.sweep(async (id2) => Boolean(await ctx.get("sessionPersistence")?.stat(id2))));
-  ctx.effect(() => ctx.agents.setFactory({ createAgent: factory.createAgent, resume: factory.resume }));
+  return factory;
 }
 async function offerModels({ ctx, config, problem, catalog, media, pool, store }, { agents }) {
   new PiAdapter({
@@ -4927,9 +5139,11 @@ async function offerModels({ ctx, config, problem, catalog, media, pool, store }
   guardSideRequests(ctx, config, (id2) => agents.get(id2)?.link.exposure);
   await overlayDefaultModel(ctx, store, config.model);
   const restored = await catalog.restore();
-  if (problem || ctx.get("profileContext")?.name === "headless") return;
+  const profile = ctx.get("profileContext")?.name;
+  if (problem || profile === "headless") return;
   if (restored) later(ctx, () => catalog.refresh());
-  else void catalog.refresh();
+  else if (profile === "web") void catalog.refresh();
+  else await catalog.refresh();
 }
 function later(ctx, chore) {
   ctx.effect(() => {
