@@ -28,7 +28,7 @@ function withTotals(usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
 }
 
 // src/companion/briefing.ts
-var Briefer = class {
+var ResourceFilter = class {
   #pi;
   #briefing = { prompt: "", instructionFiles: [], skills: [], extraSkills: [] };
   constructor(pi, { resourceLoader: loader }) {
@@ -154,6 +154,12 @@ function toWire(message) {
 function fromWire(message) {
   return message.role === "assistant" ? { ...message, usage: withTotals(message.usage) } : message;
 }
+function hasFailed({ stopReason }) {
+  return stopReason === "error" || stopReason === "aborted";
+}
+function errorTextOf({ errorMessage }) {
+  return errorMessage || "The model request failed.";
+}
 
 // src/companion/entries.ts
 var Entries = class {
@@ -227,7 +233,7 @@ var Entries = class {
       const changed = message.role === "user" && !sameJson(sent.content, message.content);
       return { kind: "delivered", id, ref: sent.ref, content: changed ? message.content : void 0 };
     }
-    const failed = message.role === "assistant" && ["error", "aborted"].includes(message.stopReason);
+    const failed = message.role === "assistant" && hasFailed(message);
     return failed ? void 0 : { kind: "message", id, message };
   }
 };
@@ -238,7 +244,7 @@ function messageOf(error) {
 }
 
 // src/companion/builtins.ts
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { access, readFile } from "node:fs/promises";
 import {
   createBashToolDefinition,
@@ -281,7 +287,7 @@ function confined(name, call, cwd, session, host) {
   };
   const readForEdit = async (path) => {
     const bytes = await readFile(path);
-    base = createHash("sha256").update(bytes).digest("hex");
+    base = hash("sha256", bytes);
     return bytes;
   };
   const factories = {
@@ -357,7 +363,17 @@ var Gate = class {
         body: async (cwd, cancelled) => {
           const execute = owner.kind === "pi" && confined(info.name, call, cwd, this.#session, this.#host) || original;
           const here = Object.create(ctx, { cwd: { value: cwd } });
-          return execute(id, args, signal ? AbortSignal.any([signal, cancelled]) : cancelled, onUpdate, here);
+          const result = await execute(
+            id,
+            args,
+            signal ? AbortSignal.any([signal, cancelled]) : cancelled,
+            onUpdate,
+            here
+          );
+          if (owner.kind === "pi" && info.name === "read" && textOf(result.content).includes("\0")) {
+            throw new Error("That is a binary file, which read cannot show. Use bash to inspect it.");
+          }
+          return result;
         }
       };
       this.#calls.set(id, call);
@@ -592,7 +608,7 @@ ${text}`, false);
 function commandOf(session, line) {
   return session.extensionRunner.getCommand(/^\/([^ ]+)/.exec(line)?.[1] ?? "");
 }
-async function runCommand(session, line) {
+async function runExtensionCommand(session, line) {
   const command = commandOf(session, line);
   if (!command) throw new Error("No loaded extension has this command. Run /pi reload to refresh the menu.");
   const name = `/${command.invocationName}`;
@@ -660,6 +676,8 @@ async function throughInputHooks(session, delivery) {
 
 // src/companion/loadout.ts
 var SEARCH = "tool_search";
+var CHARACTERS_PER_TOKEN = 4;
+var WINDOW_SHARE = 0.1;
 var Loadouts = class {
   /** The prompt's list of the tools that wait for a search. It does not change when one is loaded. */
   listing = "";
@@ -671,6 +689,8 @@ var Loadouts = class {
   #loaded = /* @__PURE__ */ new Set();
   /** pi's tools that DSH has taken away. A plugin may lift its restriction again. */
   #withheld = [];
+  /** The tools of the last step. */
+  #shown;
   constructor(pi, session) {
     this.#pi = pi;
     this.#session = session;
@@ -680,6 +700,8 @@ var Loadouts = class {
       pi.setActiveTools([.../* @__PURE__ */ new Set([...pi.getActiveTools(), call.name])]);
       return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`;
     };
+    const search = session.getToolDefinition(SEARCH);
+    if (search) search.execute = this.#byName(search.execute.bind(search));
   }
   /** True if the active tools changed. */
   apply({ tools, load, disabled, jobs }) {
@@ -698,9 +720,34 @@ var Loadouts = class {
       active.push("powershell");
     this.#withheld = active.filter((name) => disabled.includes(name));
     active = active.filter((name) => !disabled.includes(name));
+    if (this.#shown && active.some((name) => !this.#shown?.includes(name)))
+      active.push(...this.#worthLoadingToo(active));
+    this.#shown = active;
     if (!tools && active.join() === before.join()) return false;
     this.#pi.setActiveTools(active);
     return true;
+  }
+  /**
+   * Most providers drop their cache when the tools change. Once that costs more than all the remaining
+   * schemas would, they come along with this change, and so there is no further one.
+   */
+  #worthLoadingToo(active) {
+    const rest = [...this.#registered].filter(([name]) => !active.includes(name) && !this.#loaded.has(name));
+    const restTokens = rest.reduce((sum, [, json]) => sum + json.length / CHARACTERS_PER_TOKEN, 0);
+    const { tokens, contextWindow = 0 } = this.#session.getContextUsage() ?? {};
+    return restTokens < (tokens ?? 0) && restTokens < contextWindow * WINDOW_SHARE ? rest.map(([name]) => name) : [];
+  }
+  /** A query that only names tools loads just those. pi's search would add all whose text mentions them. */
+  #byName(search) {
+    return async (id, params, ...rest) => {
+      const names = [...new Set(params.query.trim().split(/[\s,]+/))];
+      if (!names.every((name) => this.#registered.has(name))) return search(id, params, ...rest);
+      this.#pi.setActiveTools([.../* @__PURE__ */ new Set([...this.#pi.getActiveTools(), ...names])]);
+      return {
+        content: [{ type: "text", text: `Loaded, for your next call: ${names.join(", ")}` }],
+        details: void 0
+      };
+    };
   }
   #register(tools) {
     const ownGrep = this.#session.settingsManager.getDefaultTools()?.includes("grep");
@@ -924,7 +971,7 @@ var Loop = class {
       if (message.role === "assistant") {
         const failed = message.stopReason === "error";
         const aborted = message.stopReason === "aborted";
-        this.#outcome = { aborted, error: failed ? message.errorMessage || "The model request failed." : void 0 };
+        this.#outcome = { aborted, error: failed ? errorTextOf(message) : void 0 };
         if (!failed) this.#stepOpen = false;
       }
       if (message.role === "assistant" || message.role === "toolResult") this.report();
@@ -974,12 +1021,12 @@ function replyStream(model, signal, produce) {
   return stream;
 }
 function tidy(reply) {
-  if (reply.stopReason === "error" || reply.stopReason === "aborted") return reply;
+  if (hasFailed(reply)) return reply;
   const ids = /* @__PURE__ */ new Set();
   const content = reply.content.flatMap((block) => {
     if (block.type !== "toolCall") return block;
     if (reply.stopReason === "length") return [];
-    const id = block.id && !ids.has(block.id) ? block.id : `call_${randomUUID().slice(0, 8)}`;
+    const id = block.id && !ids.has(String(block.id)) ? String(block.id) : `call_${randomUUID().slice(0, 8)}`;
     ids.add(id);
     return { ...block, id, name: block.name || "unnamed" };
   });
@@ -994,7 +1041,7 @@ function deltaOf(event) {
   const call = event.partial.content[event.contentIndex];
   if (call?.type !== "toolCall") return void 0;
   const text = event.type === "toolcall_delta" ? event.delta : "";
-  return { kind: "tool-call", index: event.contentIndex, text, id: call.id, name: call.name };
+  return { kind: "tool-call", index: event.contentIndex, text, id: String(call.id), name: call.name };
 }
 
 // src/companion/models.ts
@@ -1059,7 +1106,7 @@ var Models = class {
       contextWindow: limits.contextWindow,
       maxTokens: limits.maxTokens
     };
-    if (JSON.stringify(models.get(model)) === JSON.stringify(config)) return;
+    if (sameJson(models.get(model), config)) return;
     this.#served.set(provider, models.set(model, config));
     this.#pi.registerProvider(provider, {
       api: DSH_API,
@@ -1191,7 +1238,7 @@ function foldSystemMessages(context, addendum) {
       continue;
     }
     if (message.role === "assistant") {
-      if (message.stopReason === "error" || message.stopReason === "aborted") continue;
+      if (hasFailed(message)) continue;
       declareLoaded();
     }
     messages.push(message);
@@ -1254,7 +1301,7 @@ async function relay(stream, host, emit) {
   buffer.flush();
 }
 function reportFailure(host, reply) {
-  const message = reply.errorMessage || "The model request failed.";
+  const message = errorTextOf(reply);
   return host.call("failed", { message, overflow: isContextOverflow(reply) });
 }
 function rewriteOf(session, messages) {
@@ -1273,12 +1320,8 @@ function rewriteOf(session, messages) {
 // src/companion/index.ts
 function companion(pi) {
   if (process.env.DSH_PI_PARKED) return;
-  const handlers = { ping: () => null };
+  const handlers = { ping: () => null, savedTrust: ({ cwd }) => savedTrust(cwd) };
   const host = connect(handlers);
-  pi.on("project_trust", async ({ cwd }) => {
-    const trusted = await host.call("trust", { saved: savedTrust(cwd) }).catch(die);
-    return { trusted: trusted ? "yes" : "no" };
-  });
   const { bindExtensions } = AgentSession.prototype;
   AgentSession.prototype.bindExtensions = async function(bindings) {
     AgentSession.prototype.bindExtensions = bindExtensions;
@@ -1292,11 +1335,11 @@ function attach(pi, session, host) {
   const entries = new Entries(session);
   const models = new Models(pi, session, host);
   const loadouts = new Loadouts(pi, session);
-  const briefer = new Briefer(pi, session);
+  const resources = new ResourceFilter(pi, session);
   const gate = new Gate(pi, session, host);
   const loop = new Loop(session, host, entries, {
     async apply(plan) {
-      briefer.briefing = plan.briefing;
+      resources.briefing = plan.briefing;
       const retooled = loadouts.apply(plan.loadout);
       return await models.select(plan.route) || retooled;
     },
@@ -1306,7 +1349,7 @@ function attach(pi, session, host) {
   holdRequests(session, host, {
     entries,
     models,
-    addendum: () => [briefer.briefing?.prompt, loadouts.listing].filter(Boolean).join("\n\n"),
+    addendum: () => [resources.briefing?.prompt, loadouts.listing].filter(Boolean).join("\n\n"),
     beforeRequest() {
       gate.guardAll();
       warn();
@@ -1328,7 +1371,7 @@ function attach(pi, session, host) {
     },
     async command({ route, line }, signal) {
       if (session.isIdle) await models.select(route);
-      await runningCommand.run(signal, () => runCommand(session, line));
+      await runningCommand.run(signal, () => runExtensionCommand(session, line));
       return null;
     }
   };

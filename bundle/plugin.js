@@ -83,17 +83,28 @@ function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+// src/protocol/serial.ts
+function serial() {
+  let last = Promise.resolve();
+  return (job) => {
+    const done = last.then(job);
+    last = done.catch(() => {
+    });
+    return done;
+  };
+}
+
 // src/pi/store.ts
 var DAY_MS = 24 * 60 * 6e4;
 var PRIVATE = { mode: 384 };
 var Store = class {
-  root;
-  #updates = Promise.resolve();
+  #root;
+  #inOrder = serial();
   constructor(root) {
-    this.root = root;
+    this.#root = root;
   }
   path(folder, name = "") {
-    return join(this.root, folder, name);
+    return join(this.#root, folder, name);
   }
   /** Makes the folder if it is missing. */
   async folder(folder) {
@@ -125,14 +136,11 @@ var Store = class {
   }
   /** Replaces a small JSON file in one step, after all earlier updates. */
   update(name, schema3, change) {
-    const done = this.#updates.then(async () => {
+    return this.#inOrder(async () => {
       const value = change(await this.read(name, schema3));
       const draft = await this.write("settings", `${name}.${process.pid}`, [JSON.stringify(value, null, 2)]);
       await rename(draft, this.path("settings", name));
     });
-    this.#updates = done.catch(() => {
-    });
-    return done;
   }
   /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
   async sweep(sessionExists) {
@@ -151,7 +159,7 @@ var Store = class {
   }
   #fail(error) {
     const advice = "Make that folder writable and free some space, or set piSessionDir. The conversation is safe.";
-    throw new Error(`Cannot write to ${this.root}: ${messageOf(error)}. ${advice}`);
+    throw new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`);
   }
 };
 function isRunning(pid) {
@@ -375,11 +383,18 @@ var Attempt = class {
   #site;
   #stream = new AssistantStreamAccumulator();
   #partial = new BlockAssembler();
-  #buffer = new DeltaBuffer((deltas) => this.#show(deltas));
+  #buffer = new DeltaBuffer((deltas) => {
+    try {
+      this.#show(deltas);
+    } catch (error) {
+      this.#fault ??= error;
+    }
+  });
   /** The position in the reply of each of the provider's block indexes. */
   #positions = /* @__PURE__ */ new Map();
   #chunks = 0;
   #ended = false;
+  #fault;
   constructor(site) {
     this.#site = site;
     site.emit({ type: "start", ...site.position });
@@ -393,6 +408,7 @@ var Attempt = class {
   /** Logs the finished reply, and gives its seq. */
   commit({ content: content2, usage: usage2, finish, replayState }) {
     this.#buffer.flush();
+    if (this.#fault) throw this.#fault;
     for (const [index, block] of content2.entries()) {
       if (index >= this.#positions.size) this.#add({ type: "block-start", index, blockType: block.type });
       this.#add({ type: "block-end", index, block });
@@ -471,6 +487,11 @@ var StepLog = class {
     this.#frames = frames;
     session.append("step/start", position);
   }
+  /** Work that outlasts its step fails here, instead of writing what the loader would refuse. */
+  append(...event) {
+    if (this.#closed) throw new Error("The step is over.");
+    return this.session.append(...event);
+  }
   /** The attempt that has not ended yet. */
   get attempt() {
     return this.#attempt?.ended ? void 0 : this.#attempt;
@@ -480,21 +501,24 @@ var StepLog = class {
     const content2 = text3 ? [{ type: "text", text: text3 }] : [];
     const message2 = { id: `pi-${randomUUID3()}`, role: "system", content: content2, source: { kind: "system-prompt" } };
     const intent = seq === void 0 ? { surfaceOp: "append" } : replacing(seq);
-    return this.session.append("system/message", { ...this.position, message: message2 }, intent).seq;
+    return this.append("system/message", { ...this.position, message: message2 }, intent).seq;
   }
   user(message2) {
     if (this.session.surface.nodes.length === 0) this.system("");
-    return this.session.append("user/message", message2, { surfaceOp: "append" }).seq;
+    return this.append("user/message", message2, { surfaceOp: "append" }).seq;
   }
   /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
   rewrite(seq, content2) {
     const { type, data } = this.session.eventAt(seq);
-    const replacement2 = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ ...data, content: content2 });
-    return this.session.append(type, replacement2, replacing(seq)).seq;
+    const { source } = data.message ?? data;
+    const own = source.kind === "compact-checkpoint" ? { kind: "pi-extension" } : source;
+    const replacement2 = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ role: "user", content: content2, source: own });
+    return this.append(type, replacement2, replacing(seq)).seq;
   }
   begin(source) {
+    if (this.#closed) throw new Error("The step is over.");
     this.attempt?.interrupt();
-    if (this.#scheduled) this.session.append("llm/retry-started", this.#scheduled);
+    if (this.#scheduled) this.append("llm/retry-started", this.#scheduled);
     this.#scheduled = void 0;
     this.#attempt = new Attempt({ session: this.session, position: this.position, source, emit: this.#frames() });
     return this.#attempt;
@@ -507,7 +531,7 @@ var StepLog = class {
     this.#retries.set(provider, next);
     this.#scheduled = { ...next, ...this.position };
     const policy = { provider, mode: "normal", policyKey: "pi", maxRetries: Math.max(schedule.maxRetries, next.retry) };
-    this.session.append("llm/retry", { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure });
+    this.append("llm/retry", { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure });
   }
   reply(reply2) {
     const calls = reply2.content.filter((block) => block.type === "tool-call");
@@ -524,7 +548,7 @@ var StepLog = class {
     const call = this.#calls.get(callId);
     if (!call) throw new Error(`pi reported the call "${callId}", which the model did not make.`);
     const { name, arguments: args } = call.block;
-    call.seq ??= this.session.append("tool/call", { ...this.position, callId, name, arguments: args }).seq;
+    call.seq ??= this.append("tool/call", { ...this.position, callId, name, arguments: args }).seq;
     return { block: call.block, seq: call.seq };
   }
   /** Keeps the outcome of a finished call, in case pi never reports it. */
@@ -537,7 +561,7 @@ var StepLog = class {
     const source = { kind: "tool", callId };
     const message2 = createMessage3({ role: "tool", source, toolCallId: callId, content: content2, isError });
     const data = { ...this.position, message: message2, ...isError && error && { error }, ...meta !== void 0 && { meta } };
-    const { seq } = this.session.append("tool/result", data, { surfaceOp: "append", sourceEventSeqs });
+    const { seq } = this.append("tool/result", data, { surfaceOp: "append", sourceEventSeqs });
     this.#calls.delete(callId);
     return seq;
   }
@@ -545,9 +569,9 @@ var StepLog = class {
   nested(call) {
     const subCallId = `${call.rootCallId}/${this.session.seq}`;
     const data = { ...call, parentCallId: call.rootCallId, subCallId };
-    this.session.append("tool/ptc-dispatch-start", data);
+    this.append("tool/ptc-dispatch-start", data);
     return ({ isError, content: content2 }) => {
-      if (!this.#closed) this.session.append("tool/ptc-dispatch", { ...data, isError, content: content2 });
+      if (!this.#closed) this.append("tool/ptc-dispatch", { ...data, isError, content: content2 });
     };
   }
   /** Ends what is still under way: the attempt, as `failure` or else as an interruption, and the calls. */
@@ -558,10 +582,10 @@ var StepLog = class {
       this.result(id2, fallback ?? (seq === void 0 ? NEVER_STARTED : NEVER_FINISHED));
     }
   }
-  close(failure) {
-    this.settle(failure);
+  close() {
+    this.settle();
+    this.append("step/end", this.position);
     this.#closed = true;
-    this.session.append("step/end", this.position);
   }
 };
 
@@ -724,14 +748,14 @@ var RequestLog = class {
       const opening = previous ? "resume" : "initial";
       const reason = this.#anchored ? changed ? "change" : "series" : opening;
       const marks = series && reason !== "series" && { startsSeries: true };
-      const { seq } = session.append("request/header", { header, reason, ...marks });
+      const { seq } = step.append("request/header", { header, reason, ...marks });
       if (previous) this.#toolChanges(step, previous.tools ?? [], tools, seq);
     }
     this.#anchored = true;
     const { provider, model } = route2.config;
     const { systemPromptUpdate } = route2;
     const context = { provider, model, ...route2.context, ...systemPromptUpdate && { systemPromptUpdate } };
-    if (!sameJson(session.requestContext(), context)) session.append("request/context", context);
+    if (!sameJson(session.requestContext(), context)) step.append("request/context", context);
   }
   /** The request has gone out on the surface as it is now. */
   sent() {
@@ -747,7 +771,7 @@ var RequestLog = class {
     if (content2.length === 0) return;
     const message2 = createMessage4({ role: "developer", source: { kind: "tool-registry" }, content: content2 });
     const data = { ...step.position, message: message2, ...additions.length > 0 && { headerSeq } };
-    this.#session.append("developer/message", data, { surfaceOp: "append" });
+    step.append("developer/message", data, { surfaceOp: "append" });
   }
 };
 
@@ -879,7 +903,7 @@ function blockToDsh(block) {
 function toolCallToPi(block) {
   const call = parseCall(block);
   const problem = !call && { argumentsError: "The arguments are not a valid JSON object." };
-  return { type: "toolCall", id: block.id, name: block.name, arguments: call?.arguments ?? {}, ...problem };
+  return { type: "toolCall", id: String(block.id), name: block.name, arguments: call?.arguments ?? {}, ...problem };
 }
 function blockToPi(block) {
   if (block.type === "text") return [{ type: "text", text: block.text }];
@@ -935,7 +959,7 @@ function deltaOf(chunk) {
   if (chunk.type === "text-delta") return { kind: "text", index: chunk.index, text: chunk.text };
   if (chunk.type === "reasoning-delta") return { kind: "reasoning", index: chunk.index, text: chunk.text };
   if (chunk.type !== "tool-call-delta") return void 0;
-  return { kind: "tool-call", index: chunk.index, text: chunk.argumentsDelta, id: chunk.id, name: chunk.name };
+  return { kind: "tool-call", index: chunk.index, text: chunk.argumentsDelta, id: String(chunk.id), name: chunk.name };
 }
 function streamedToPi({ content: content2, usage: usage2, finish }, route2) {
   const reply2 = replyToPi({ content: content2, source: { kind: "model", ...route2 } }, usage2, Date.now());
@@ -1188,7 +1212,6 @@ var refuse = () => {
   throw new Error("No DSH turn is open.");
 };
 var UNATTENDED = {
-  trust: () => false,
   dialog: () => null,
   step: refuse,
   request: refuse,
@@ -1208,7 +1231,11 @@ var UNATTENDED = {
   reload: ignore
 };
 async function errand(pool, store, work) {
-  const pi = await pool.start({ cwd: await store.folder("empty"), args: ["--no-session"] }, UNATTENDED, false);
+  const pi = await pool.start(
+    { cwd: await store.folder("empty"), args: ["--no-session", "--no-approve"] },
+    UNATTENDED,
+    false
+  );
   try {
     await pi.ready;
     return await work(pi);
@@ -1277,6 +1304,7 @@ var Rpc = class {
   #stdin;
   #pending = /* @__PURE__ */ new Map();
   #lastId = 0;
+  #closed;
   /** pi stalls if its stdout is not read. Its events are skipped: the companion reports them, in order. */
   constructor(stdin, stdout, onFault) {
     this.#stdin = stdin;
@@ -1295,6 +1323,7 @@ var Rpc = class {
     });
   }
   async query(type) {
+    if (this.#closed) throw this.#closed;
     const id2 = `dsh-${++this.#lastId}`;
     const answer = Promise.withResolvers();
     const timer = setTimeout(() => answer.reject(new Error(`pi did not answer ${type}.`)), ANSWER_MS);
@@ -1311,6 +1340,7 @@ var Rpc = class {
     }
   }
   close(reason) {
+    this.#closed ??= reason;
     for (const answer of this.#pending.values()) answer.reject(reason);
   }
 };
@@ -1360,19 +1390,19 @@ var Catalog = class {
   }
   /** Adds models that only one session's pi has, such as those of a project's extension. */
   add(models) {
-    const fresh = models.filter(({ provider, id: id2 }) => !this.#lookUp(provider, id2));
+    const fresh = models.filter(({ provider, id: id2 }) => !this.lookUp(provider, id2));
     if (fresh.length > 0) this.#set({ ...this.listing, models: [...this.listing.models, ...fresh] });
   }
   /** Takes a route in DSH's spelling. */
   async find(route2) {
     const provider = providerToPi(route2.provider);
-    if (!this.#lookUp(provider, route2.model)) await this.refresh();
-    const model = this.#lookUp(provider, route2.model);
+    if (!this.lookUp(provider, route2.model)) await this.refresh();
+    const model = this.lookUp(provider, route2.model);
     if (model) return model;
     const advice = 'Log in to that provider in pi (run "pi", then /login), or pick another model.';
     throw new Error(this.problem ?? `pi has no model ${provider}/${route2.model} that it has a key for. ${advice}`);
   }
-  #lookUp(provider, id2) {
+  lookUp(provider, id2) {
     return this.listing.models.find((model) => model.provider === provider && model.id === id2);
   }
   async #load() {
@@ -1434,7 +1464,7 @@ var Router = class {
   }
   /** Makes DSH's selector follow an extension that changed pi's model. */
   follow({ provider, model, thinking: thinking2 }) {
-    const known = this.#catalog.listing.models.find((each) => each.provider === provider && each.id === model);
+    const known = this.#catalog.lookUp(provider, model);
     const selection2 = {
       provider: providerToDsh(provider),
       model,
@@ -1552,7 +1582,7 @@ var STOCK_PERSONA = /^You are a (coding agent powered by the \{\{model\}\} model
 var SHORTENED = {
   "ui:deliverable-file-references": "In replies, link files as [name](<path>), adding #L24 for a line. Show images as ![name](<path>)."
 };
-var WATCHED = ["runtime-context", "agent-instructions", "skill-catalog"];
+var DSH_CONTEXT = ["runtime-context", "agent-instructions", "skill-catalog"];
 var Briefer = class {
   #agent;
   #hostTools;
@@ -1562,7 +1592,7 @@ var Briefer = class {
     this.#hostTools = hostTools;
     this.#told = new SurfaceView(
       agent.session,
-      ({ message: message2 }) => WATCHED.includes(message2.source.kind) ? message2.source : void 0
+      ({ message: message2 }) => DSH_CONTEXT.includes(message2.source.kind) ? message2.source : void 0
     );
   }
   /** The folder, permissions and the like, as a message, unless the model already has them as they are now. */
@@ -1691,22 +1721,16 @@ function excerpt(text3, limit) {
   return text3.length > limit ? `${text3.slice(0, limit).toWellFormed()} \u2026 (${text3.length} characters in all)` : text3;
 }
 var Approvals = class {
+  inOrder = serial();
   #agent;
-  #queue = Promise.resolve();
   constructor(agent) {
     this.#agent = agent;
   }
-  inTurn(ask) {
-    const answer = this.#queue.then(ask);
-    this.#queue = answer.catch(() => {
-    });
-    return answer;
-  }
   /** Asks for one call. Throws, in words for the model, unless the user allows it. */
   require(execution, what, reason) {
-    return this.inTurn(() => this.requireNow(execution, what, reason));
+    return this.inOrder(() => this.requireNow(execution, what, reason));
   }
-  /** The same, for a caller whose turn it already is. */
+  /** The same, for a caller that is already inside `inOrder`. */
   async requireNow({ name, rootCallId, signal }, what, reason) {
     const agent = this.#agent;
     signal.throwIfAborted();
@@ -1899,9 +1923,8 @@ function outcomeOf(running, signal) {
 }
 
 // src/tools/write.ts
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync as existsSync2 } from "node:fs";
-import { readFile as readFile3 } from "node:fs/promises";
 var PREVIEW_CHARACTERS = 600;
 async function writeFile2({ agent, approvals, execution, arguments: args }, request) {
   const { ctx } = agent;
@@ -1920,7 +1943,7 @@ async function writeFile2({ agent, approvals, execution, arguments: args }, requ
 ${preview(request, args)}`
     );
     const moved = fs.processPath(await fs.resolve(request.path)) !== path;
-    if (moved || request.base && request.base !== await digestOf(path)) {
+    if (moved || request.base && request.base !== await hash("sha256", path)) {
       throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`);
     }
     return fs.writeText(target, request.text, void 0, signal, { ...policy, mode: "danger-full-access" });
@@ -1928,17 +1951,16 @@ ${preview(request, args)}`
   ctx.emit("fs/observed", target, { kind: "present", version }, execution);
   return { before, after };
 }
-async function digestOf(path) {
-  const bytes = await readFile3(path);
-  return createHash("sha256").update(bytes).digest("hex");
-}
-function preview({ text: text3, base }, { edits }) {
+async function preview({ text: text3, base }, { edits }) {
   const quote = (value) => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS);
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text3)}`;
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join("\n");
 }
 
 // src/tools/calls.ts
+var UNCHECKED = [
+  { type: "text", text: "The call finished, but its output is left out: pi's extensions could not check it." }
+];
 var ToolCalls = class {
   #parts;
   #approvals;
@@ -1954,6 +1976,13 @@ var ToolCalls = class {
     const { step, process: process2 } = site;
     const cwd = agent.ctx.get("workingDirectory")?.get(agent.session) ?? site.cwd;
     const { id: id2, name, arguments: args, owner } = request;
+    if (owner.kind === "pi" && site.disabled.includes(name)) {
+      return {
+        content: [{ type: "text", text: `${name} is not allowed in this session.` }],
+        isError: true,
+        concludes: false
+      };
+    }
     const shaped = owner.kind === "host" ? { name, arguments: args } : forHooks({ name, arguments: args });
     const parent = request.parent === void 0 ? void 0 : this.#running(request.parent).execution;
     const logNested = parent && step.nested({ rootCallId: parent.rootCallId, ...shaped });
@@ -1961,14 +1990,11 @@ var ToolCalls = class {
     const entry2 = { request, process: process2, cwd, shown };
     this.#calls.set(id2, entry2);
     if (owner.kind !== "host") this.#shadows.cover(shaped.name);
-    const result = await agent.ctx.agents.withInitiator(
-      agent,
-      () => port.executeTool(agent, { id: id2, ...shaped, parent, signal })
-    );
+    const result = await port.executeTool(agent, { id: id2, ...shaped, parent, signal });
     const stopped = signal.aborted && result.error && { ...result.error, info: { name: "AbortError", code: "ABORTED" } };
     entry2.result = stopped && !result.error?.info ? { ...result, error: stopped } : result;
     if (logNested) logNested(result);
-    else step.finished(id2, this.#logged(entry2, result));
+    else step.finished(id2, site.extended ? { content: [...UNCHECKED], isError: true } : this.#logged(entry2, result));
     for (const message2 of result.additionalContexts ?? []) addContext(message2);
     return {
       content: await contentToPi(result.content, media),
@@ -2093,24 +2119,6 @@ var Menu = class {
   }
 };
 
-// src/extensions/status.ts
-import { homedir } from "node:os";
-var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
-function statusText({ dsh, install, route: route2, running, skipped }) {
-  const { tokens, contextWindow } = running?.usage ?? {};
-  const pi = typeof install === "string" ? `not usable. ${install}` : `${install.version}, ${FOUND[install.foundBy]}: ${install.path}`;
-  const lines = [
-    `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
-    `pi: ${pi}`,
-    `Route: ${route2}`,
-    `Extensions: ${running ? running.extensions.length || "none" : "not loaded yet. A prompt or /pi reload loads them."}`,
-    ...(running?.extensions ?? []).map((path) => `  ${path}`),
-    `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
-    `Skipped: ${skipped.join(" ") || "nothing"}`
-  ];
-  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
-}
-
 // src/extensions/typed.ts
 var OWN_COMMAND = /^\/(?:compact(?:\s.*)?|pi(?:\s+(?:reload|export))?)$/s;
 function isTyped({ source }, { header }) {
@@ -2126,135 +2134,6 @@ function takeOwnCommands(agent, run) {
     return { kind: "enter", messages: [] };
   };
   agent.ctx.on("agent/pre-step", take, { prepend: true });
-}
-
-// src/pi/shell-quote.ts
-function commandLine(argv, platform = process.platform) {
-  if (platform !== "win32") return argv.map(quoteForSh).join(" ");
-  const line = argv.map(quoteForPowerShell).join(" ");
-  return line.startsWith("'") ? `& ${line}` : line;
-}
-function quoteForSh(word) {
-  return /^[\w@+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-function quoteForPowerShell(word) {
-  return /^(?:[a-z][\w:.\\/-]*|--?[a-z][\w-]*)$/i.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
-}
-
-// src/translate/session-file.ts
-var entryIdOf = (seq) => `s${seq}`;
-async function buildSessionFile(history, media) {
-  const [first] = history.nodes;
-  const checkpoint = first && isObject(first.message.source.pi) ? first : void 0;
-  const compactedAt = checkpoint?.event.seq ?? -1;
-  const nodes = history.nodes.slice(checkpoint ? 1 : 0);
-  const { head, loads } = toolHistory(nodes, history.tools, compactedAt);
-  const conversation = await draftsOf(
-    nodes.filter(({ message: message2 }) => message2.role !== "developer"),
-    media,
-    compactedAt
-  );
-  const drafts = [];
-  const system = head && { role: "system", content: "", toolsAdded: head, timestamp: 0 };
-  if (system) drafts.push({ seq: -1, time: 0, fields: { type: "message", message: system } });
-  if (checkpoint) {
-    drafts.push(...await draftsOf(history.shadowed, media, compactedAt));
-    const summary = textOf(history.eventAt(compactedAt - 1)?.data.summary);
-    const id2 = entryIdOf(compactedAt);
-    const fields = { type: "compaction", summary, firstKeptEntryId: id2, systemMessage: system };
-    const seq = drafts.at(-1)?.seq ?? -1;
-    drafts.push({
-      seq,
-      time: checkpoint.event.time,
-      id: id2,
-      fields: { ...checkpoint.message.source.pi, ...fields }
-    });
-  }
-  const bySeq = new Map([...conversation, ...loads].map((draft) => [draft.seq, draft]));
-  drafts.push(...nodes.flatMap(({ event }) => bySeq.get(event.seq) ?? []));
-  const header = { type: "session", version: 3, id: history.id, timestamp: (/* @__PURE__ */ new Date()).toISOString(), cwd: history.cwd };
-  let parentId = null;
-  const lines = withState(drafts, history.state).map(({ time, fields, id: id2 }, index) => {
-    const entry2 = { ...fields, id: id2 ?? `x${index}`, parentId, timestamp: new Date(time).toISOString() };
-    parentId = entry2.id;
-    return JSON.stringify(entry2);
-  });
-  return [JSON.stringify(header), ...lines];
-}
-async function draftsOf(nodes, media, compactedAt) {
-  const messages = await nodesToPi(nodes, media);
-  return nodes.map(({ event: { seq, time } }, index) => {
-    let message2 = messages[index];
-    if (message2.role === "assistant" && seq < compactedAt) message2 = { ...message2, usage: withTotals() };
-    const fields = message2.role === "custom" ? { type: "custom_message", ...message2 } : { type: "message", message: message2 };
-    return { seq, time, id: entryIdOf(seq), fields };
-  });
-}
-function toolHistory(nodes, tools, compactedAt) {
-  const head = new Map(tools?.map((tool) => [tool.name, tool]));
-  const loads = [];
-  for (const { event, message: message2 } of nodes.toReversed()) {
-    if (message2.role !== "developer" || event.seq < compactedAt) continue;
-    const toolsAdded = message2.content.flatMap(
-      (block) => block.type === "tool-addition" && head.get(block.toolName) || []
-    );
-    for (const { name } of toolsAdded) head.delete(name);
-    const fields = { type: "message", message: { role: "system", content: "", toolsAdded, timestamp: event.time } };
-    if (toolsAdded.length > 0) loads.push({ seq: event.seq, time: event.time, fields });
-  }
-  return { head: tools && [...head.values()], loads };
-}
-function withState(drafts, state) {
-  const waiting = state.toReversed();
-  const due = (seq, time) => {
-    const records = [];
-    for (let next = waiting.at(-1); next && next.seq <= seq; next = waiting.at(-1)) {
-      records.push({ seq, time, fields: { type: "custom", customType: next.customType, data: next.data } });
-      waiting.pop();
-    }
-    return records;
-  };
-  return [
-    ...drafts.flatMap((draft) => [...due(draft.seq, draft.time), draft]),
-    ...due(Infinity, drafts.at(-1)?.time ?? 0)
-  ];
-}
-
-// src/agent/history.ts
-function historyOf(session, cwd, state) {
-  const surface = session.surface.nodes.flatMap((seq) => nodeAt(session, seq) ?? []);
-  const prompt = surface.findLast(({ message: message2 }) => message2.role === "system");
-  const nodes = surface.filter(({ message: message2 }) => message2.role !== "system");
-  const tools = prompt && isPiPrompt(prompt.message) ? session.requestHeader()?.tools : void 0;
-  return {
-    id: session.id,
-    cwd,
-    nodes,
-    state,
-    tools,
-    shadowed: shadowedState(session, nodes),
-    eventAt: (seq) => session.eventAt(seq)
-  };
-}
-function withoutUnanswered(history) {
-  const last = history.nodes.findLastIndex(
-    ({ event, message: message2 }) => message2.role !== "user" || event.surfaceOp !== "append"
-  );
-  return { ...history, nodes: history.nodes.slice(0, last + 1) };
-}
-function usedTools({ nodes }) {
-  const calls = nodes.flatMap(({ message: message2 }) => message2.content.filter((block) => block.type === "tool-call"));
-  return [...new Set(calls.map(({ name }) => name))];
-}
-function shadowedState(session, nodes) {
-  if (!nodes[0]?.message.source.pi) return [];
-  const current = new Set(session.surface.nodes);
-  const shadowed = [];
-  for (let seq = 0; seq < nodes[0].event.seq; seq++) {
-    const node = session.eventAt(seq)?.surfaceOp === "append" && !current.has(seq) ? nodeAt(session, seq) : void 0;
-    if (node && (piMetaOf(node.event.data.meta).toolName || node.message.source.customType)) shadowed.push(node);
-  }
-  return shadowed;
 }
 
 // src/agent/link.ts
@@ -2273,11 +2152,11 @@ function openExposure(session, sideFile) {
     rewritten: session.surface.nodes.length > 0
   };
 }
-var WITHHELD = ":private";
+var PRIVATE_SUFFIX = ":private";
 function requestSessionId(id2, { extended }) {
-  return extended ? id2 + WITHHELD : id2;
+  return extended ? id2 + PRIVATE_SUFFIX : id2;
 }
-var sessionIdOf = (requestId) => requestId.replace(WITHHELD, "");
+var sessionIdOf = (requestId) => requestId.replace(PRIVATE_SUFFIX, "");
 function guardSideRequests(ctx, config, exposureOf) {
   ctx.on("llm/stream", (request, next) => {
     const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
@@ -2335,7 +2214,6 @@ var rewrite = z5.object({
 var selection = z5.object({ provider: z5.string(), model: z5.string(), thinking: z5.string() });
 var toolOutput = z5.object({ content, isError: z5.boolean() });
 var hostParams = {
-  trust: z5.object({ saved: z5.boolean().nullable() }),
   ready: z5.object({ entries: z5.number(), extensions: z5.array(z5.string()) }),
   wake: z5.object({ runs: z5.number() }),
   entries: z5.array(entry),
@@ -2528,10 +2406,10 @@ var PiProcess = class {
       started = true;
       stopClock();
     }, stopClock);
-    const patiently = (ask) => async (params, signal) => {
+    const dialog = async (params, signal) => {
       asking++;
       try {
-        return await ask(params, signal);
+        return await handlers.dialog(params, signal);
       } finally {
         asking--;
         if (!started) deadline.refresh();
@@ -2540,12 +2418,7 @@ var PiProcess = class {
     const onFault = (error) => void this.kill(`pi broke the protocol: ${error.message}`);
     this.rpc = new Rpc(child.process.stdin, child.process.stdout, onFault);
     this.peer = new Peer(child.pipe, {
-      handlers: {
-        ...handlers,
-        ready: ready.resolve,
-        trust: patiently(handlers.trust),
-        dialog: patiently(handlers.dialog)
-      },
+      handlers: { ...handlers, ready: ready.resolve, dialog },
       validate,
       onFault,
       trace
@@ -2622,6 +2495,122 @@ function startAdvice(ending) {
   return 'To switch that extension off, run "pi config" or move its file away. Then send the prompt again.';
 }
 
+// src/translate/session-file.ts
+var entryIdOf = (seq) => `s${seq}`;
+async function buildSessionFile(history, media) {
+  const [first] = history.nodes;
+  const checkpoint = first && isObject(first.message.source.pi) ? first : void 0;
+  const compactedAt = checkpoint?.event.seq ?? -1;
+  const nodes = history.nodes.slice(checkpoint ? 1 : 0);
+  const { head, loads } = toolHistory(nodes, history.tools, compactedAt);
+  const conversation = await draftsOf(
+    nodes.filter(({ message: message2 }) => message2.role !== "developer"),
+    media,
+    compactedAt
+  );
+  const drafts = [];
+  const system = head && { role: "system", content: "", toolsAdded: head, timestamp: 0 };
+  if (system) drafts.push({ seq: -1, time: 0, fields: { type: "message", message: system } });
+  if (checkpoint) {
+    drafts.push(...await draftsOf(history.shadowed, media, compactedAt));
+    const summary = textOf(history.eventAt(compactedAt - 1)?.data.summary);
+    const id2 = entryIdOf(compactedAt);
+    const fields = { type: "compaction", summary, firstKeptEntryId: id2, systemMessage: system };
+    const seq = drafts.at(-1)?.seq ?? -1;
+    drafts.push({
+      seq,
+      time: checkpoint.event.time,
+      id: id2,
+      fields: { ...checkpoint.message.source.pi, ...fields }
+    });
+  }
+  const bySeq = new Map([...conversation, ...loads].map((draft) => [draft.seq, draft]));
+  drafts.push(...nodes.flatMap(({ event }) => bySeq.get(event.seq) ?? []));
+  const header = { type: "session", version: 3, id: history.id, timestamp: (/* @__PURE__ */ new Date()).toISOString(), cwd: history.cwd };
+  let parentId = null;
+  const lines = withState(drafts, history.state).map(({ time, fields, id: id2 }, index) => {
+    const entry2 = { ...fields, id: id2 ?? `x${index}`, parentId, timestamp: new Date(time).toISOString() };
+    parentId = entry2.id;
+    return JSON.stringify(entry2);
+  });
+  return [JSON.stringify(header), ...lines];
+}
+async function draftsOf(nodes, media, compactedAt) {
+  const messages = await nodesToPi(nodes, media);
+  return nodes.map(({ event: { seq, time } }, index) => {
+    let message2 = messages[index];
+    if (message2.role === "assistant" && seq < compactedAt) message2 = { ...message2, usage: withTotals() };
+    const fields = message2.role === "custom" ? { type: "custom_message", ...message2 } : { type: "message", message: message2 };
+    return { seq, time, id: entryIdOf(seq), fields };
+  });
+}
+function toolHistory(nodes, tools, compactedAt) {
+  const head = new Map(tools?.map((tool) => [tool.name, tool]));
+  const loads = [];
+  for (const { event, message: message2 } of nodes.toReversed()) {
+    if (message2.role !== "developer" || event.seq < compactedAt) continue;
+    const toolsAdded = message2.content.flatMap(
+      (block) => block.type === "tool-addition" && head.get(block.toolName) || []
+    );
+    for (const { name } of toolsAdded) head.delete(name);
+    const fields = { type: "message", message: { role: "system", content: "", toolsAdded, timestamp: event.time } };
+    if (toolsAdded.length > 0) loads.push({ seq: event.seq, time: event.time, fields });
+  }
+  return { head: tools && [...head.values()], loads };
+}
+function withState(drafts, state) {
+  const waiting = state.toReversed();
+  const due = (seq, time) => {
+    const records = [];
+    for (let next = waiting.at(-1); next && next.seq <= seq; next = waiting.at(-1)) {
+      records.push({ seq, time, fields: { type: "custom", customType: next.customType, data: next.data } });
+      waiting.pop();
+    }
+    return records;
+  };
+  return [
+    ...drafts.flatMap((draft) => [...due(draft.seq, draft.time), draft]),
+    ...due(Infinity, drafts.at(-1)?.time ?? 0)
+  ];
+}
+
+// src/agent/history.ts
+function historyOf(session, cwd, state) {
+  const surface = session.surface.nodes.flatMap((seq) => nodeAt(session, seq) ?? []);
+  const prompt = surface.findLast(({ message: message2 }) => message2.role === "system");
+  const nodes = surface.filter(({ message: message2 }) => message2.role !== "system");
+  const tools = prompt && isPiPrompt(prompt.message) ? session.requestHeader()?.tools : void 0;
+  return {
+    id: session.id,
+    cwd,
+    nodes,
+    state,
+    tools,
+    shadowed: shadowedState(session, nodes),
+    eventAt: (seq) => session.eventAt(seq)
+  };
+}
+function withoutUnanswered(history) {
+  const last = history.nodes.findLastIndex(
+    ({ event, message: message2 }) => message2.role !== "user" || event.surfaceOp !== "append"
+  );
+  return { ...history, nodes: history.nodes.slice(0, last + 1) };
+}
+function usedTools({ nodes }) {
+  const calls = nodes.flatMap(({ message: message2 }) => message2.content.filter((block) => block.type === "tool-call"));
+  return [...new Set(calls.map(({ name }) => name))];
+}
+function shadowedState(session, nodes) {
+  if (!nodes[0]?.message.source.pi) return [];
+  const current = new Set(session.surface.nodes);
+  const shadowed = [];
+  for (let seq = 0; seq < nodes[0].event.seq; seq++) {
+    const node = session.eventAt(seq)?.surfaceOp === "append" && !current.has(seq) ? nodeAt(session, seq) : void 0;
+    if (node && (piMetaOf(node.event.data.meta).toolName || node.message.source.customType)) shadowed.push(node);
+  }
+  return shadowed;
+}
+
 // src/agent/mirror.ts
 var Mirror = class {
   #session;
@@ -2670,12 +2659,14 @@ var Link = class {
   sideFile;
   /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
   fatal = /* @__PURE__ */ new Set();
+  /** Messages that have passed those hooks. */
+  delivered = /* @__PURE__ */ new Set();
   #runtime;
   #agent;
   #hooks;
   #live;
   /** Starts and ends, one at a time. */
-  #changes = Promise.resolve();
+  #change = serial();
   #users = 0;
   #leaveIdle;
   constructor(runtime, agent, hooks) {
@@ -2720,12 +2711,6 @@ var Link = class {
       logNotice(this.#agent.session, `An extension's state will not survive a restart. ${error.message}`, true);
     });
   }
-  #change(change) {
-    const done = this.#changes.then(change);
-    this.#changes = done.catch(() => {
-    });
-    return done;
-  }
   async #end() {
     const live = this.#live;
     this.#leaveIdle?.();
@@ -2735,15 +2720,14 @@ var Link = class {
   }
   async #start(cwd, signal) {
     const { pool, store, media, config } = this.#runtime;
-    const state = await this.sideFile.read();
-    signal.throwIfAborted();
+    const [project, state] = await Promise.all([this.#hooks.projectArguments(cwd, signal), this.sideFile.read()]);
     const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []));
     const mirror = new Mirror(this.#agent.session, history.nodes);
     const lines = await buildSessionFile(history, media);
     const file = await store.writeLive(lines);
     let pi;
     try {
-      pi = await pool.start({ cwd, args: ["--session", file] }, this.#hooks.handlers(cwd));
+      pi = await pool.start({ cwd, args: ["--session", file, ...project] }, this.#hooks.handlers());
       const used = config.requestHeader ? [] : usedTools(history);
       const live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: "", tools: [], hostTools: "" };
       this.#live = live;
@@ -2770,6 +2754,77 @@ async function directoryOf(agent, signal) {
 function discard(file) {
   return rm2(file, { force: true }).catch(() => {
   });
+}
+
+// src/extensions/status.ts
+import { homedir } from "node:os";
+var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
+function statusText({ dsh, install, route: route2, running, skipped }) {
+  const { tokens, contextWindow } = running?.usage ?? {};
+  const pi = typeof install === "string" ? `not usable. ${install}` : `${install.version}, ${FOUND[install.foundBy]}: ${install.path}`;
+  const lines = [
+    `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
+    `pi: ${pi}`,
+    `Route: ${route2}`,
+    `Extensions: ${running ? running.extensions.length || "none" : "not loaded yet. A prompt or /pi reload loads them."}`,
+    ...(running?.extensions ?? []).map((path) => `  ${path}`),
+    `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
+    `Skipped: ${skipped.join(" ") || "nothing"}`
+  ];
+  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
+}
+
+// src/pi/shell-quote.ts
+function commandLine(argv, platform = process.platform) {
+  if (platform !== "win32") return argv.map(quoteForSh).join(" ");
+  const line = argv.map(quoteForPowerShell).join(" ");
+  return line.startsWith("'") ? `& ${line}` : line;
+}
+function quoteForSh(word) {
+  return /^[\w@+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+function quoteForPowerShell(word) {
+  return /^(?:[a-z][\w:.\\/-]*|--?[a-z][\w-]*)$/i.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+}
+
+// src/agent/pi-command.ts
+async function exportSession(agent, signal) {
+  const { store, media, pool } = agent.runtime;
+  const cwd = await directoryOf(agent, signal);
+  const whole = historyOf(agent.session, cwd, await agent.link.sideFile.read() ?? []);
+  const nodes = withoutUnanswered(whole).nodes.filter(({ message: message2 }) => !DSH_CONTEXT.includes(message2.source.kind));
+  if (nodes.length === 0) throw new Error("There is no conversation to export yet.");
+  const history = { ...whole, nodes, tools: void 0 };
+  const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`;
+  const file = await store.write("exports", name, await buildSessionFile(history, media));
+  const { command, args } = await pool.install();
+  return {
+    kind: "success",
+    text: `Exported. To continue in a terminal, run:
+${commandLine([command, ...args, "--session", file])}`
+  };
+}
+async function showStatus(agent, findRoute) {
+  const { ctx, pool, catalog, problem } = agent.runtime;
+  const { live } = agent.link;
+  const boot = await ctx.loader.import("@deepseek-ai/dsh-app-boot").catch(() => void 0);
+  const route2 = await findRoute().then(
+    ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? "DSH" : "pi"}`,
+    messageOf
+  );
+  const text3 = statusText({
+    dsh: boot?.getDshRuntimeVersion?.() ?? "of an unknown version",
+    install: await pool.install().catch(messageOf),
+    route: route2,
+    running: live && {
+      extensions: live.extensions,
+      usage: (await live.pi.rpc.query("get_session_stats")).contextUsage
+    },
+    skipped: [problem, agent.listener.verdict?.skipped, catalog.problem && "pi's model list could not be read."].filter(
+      (each) => Boolean(each)
+    )
+  });
+  return { kind: "success", text: text3 };
 }
 
 // src/agent/steps.ts
@@ -2799,7 +2854,7 @@ async function routeFor(agent, position, selection2) {
 async function admit(agent, log, recorder, prompt, signal) {
   const position = { turn: log.turn, step: log.steps + 1, signal };
   const claimed = agent.inbox.claim(log.turn, prompt);
-  recorder.stage(claimed);
+  recorder.claimed(claimed);
   const { assembly, selection: selection2 } = await assemble(agent, signal);
   const payload = { messages: claimed, modelSelection: selection2, ...position };
   const decision = await agent.events.waterfall("agent/pre-step", payload, async () => ({
@@ -2808,24 +2863,22 @@ async function admit(agent, log, recorder, prompt, signal) {
   }));
   signal.throwIfAborted();
   const messages = decision.kind === "enter" ? decision.messages.filter((message2) => agent.briefer.admits(message2)) : [];
-  recorder.stage(messages, claimed);
+  recorder.admitted(messages);
   if (decision.kind === "reject") throw new Blocked();
   return { position, assembly, selection: selection2, messages, startsSeries: decision.startsRequestSeries === true };
 }
-async function plan(agent, step, route2, recorder, live) {
-  const { assembly, messages, position } = step;
-  const cwd = await directoryOf(agent, position.signal);
+async function planStep(agent, { admitted, route: route2, cwd, live }, recorder) {
+  const { assembly, messages, position } = admitted;
   const sources = agent.briefer.sources(messages);
   const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal);
   const deliveries = await recorder.deliveries(messages, live);
-  for (const delivery of deliveries.past) delivery.typed &&= !agent.link.fatal.has(delivery.ref);
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
   loadout.load = [.../* @__PURE__ */ new Set([...loadout.load, ...live.used])];
   position.signal.throwIfAborted();
   const json = JSON.stringify(tools);
   const changed = json !== live.hostTools;
   live.hostTools = json;
-  return { route: route2.pi, cwd, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
+  return { route: route2.pi, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
 }
 
 // src/agent/commands.ts
@@ -2833,7 +2886,6 @@ var BUSY = "Wait for the reply to finish, or stop it, and try again.";
 var STOCK_COMPACT = { name: "compact", definitionId: "@deepseek-ai/dsh-command-compact" };
 var UNCHANGED = "The conversation is unchanged.";
 var TOO_SHORT = /^(Nothing to compact|Already compacted)/;
-var DSH_CONTEXT = ["runtime-context", "skill-catalog", "agent-instructions"];
 var Commands = class {
   #agent;
   #menu;
@@ -2890,9 +2942,9 @@ var Commands = class {
   }
   async #pi(word, signal) {
     if (word === "reload") return this.#reload(signal);
-    if (word === "export") return this.#export(signal);
+    if (word === "export") return exportSession(this.#agent, signal);
     if (word) throw new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`);
-    return this.#status(signal);
+    return showStatus(this.#agent, () => this.#route(signal));
   }
   async #route(signal) {
     const agent = this.#agent;
@@ -2967,48 +3019,6 @@ ${UNCHANGED}`);
         text: `Reloaded pi: ${count(live.extensions, "extension")}, ${count(catalog.listing.models, "model")}.`
       };
     });
-  }
-  async #export(signal) {
-    const agent = this.#agent;
-    const { store, media, pool } = agent.runtime;
-    const cwd = await directoryOf(agent, signal);
-    const whole = historyOf(agent.session, cwd, await agent.link.sideFile.read() ?? []);
-    const nodes = withoutUnanswered(whole).nodes.filter(({ message: message2 }) => !DSH_CONTEXT.includes(message2.source.kind));
-    if (nodes.length === 0) throw new Error("There is no conversation to export yet.");
-    const history = { ...whole, nodes, tools: void 0 };
-    const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`;
-    const file = await store.write("exports", name, await buildSessionFile(history, media));
-    const { command, args } = await pool.install();
-    return {
-      kind: "success",
-      text: `Exported. To continue in a terminal, run:
-${commandLine([command, ...args, "--session", file])}`
-    };
-  }
-  async #status(signal) {
-    const agent = this.#agent;
-    const { ctx, pool, catalog, problem } = agent.runtime;
-    const { live } = agent.link;
-    const boot = await ctx.loader.import("@deepseek-ai/dsh-app-boot").catch(() => void 0);
-    const route2 = await this.#route(signal).then(
-      ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? "DSH" : "pi"}`,
-      messageOf
-    );
-    const text3 = statusText({
-      dsh: boot?.getDshRuntimeVersion?.() ?? "of an unknown version",
-      install: await pool.install().catch(messageOf),
-      route: route2,
-      running: live && {
-        extensions: live.extensions,
-        usage: (await live.pi.rpc.query("get_session_stats")).contextUsage
-      },
-      skipped: [
-        problem,
-        agent.listener.verdict?.skipped,
-        catalog.problem && "pi's model list could not be read."
-      ].filter((each) => Boolean(each))
-    });
-    return { kind: "success", text: text3 };
   }
 };
 function count({ length }, noun) {
@@ -3236,8 +3246,6 @@ var Listener = class {
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict;
   notices;
-  /** The ids of the messages that have passed pi's input hooks. */
-  delivered = /* @__PURE__ */ new Set();
   #agent;
   /** Entries that came while no step was open. The next step logs them. */
   #backlog = [];
@@ -3245,11 +3253,18 @@ var Listener = class {
     this.#agent = agent;
     this.notices = new Notices(agent);
   }
-  /** The handlers for a pi that is about to start. */
-  handlers(cwd) {
+  /** Settles whether a pi that is about to start may load the project's files, and gives the arguments that say so. */
+  async projectArguments(cwd, signal) {
     const agent = this.#agent;
-    const { ctx, media, trust } = agent.runtime;
-    this.verdict = void 0;
+    this.verdict = await agent.runtime.trust.decide(agent, cwd, signal);
+    signal.throwIfAborted();
+    if (this.verdict.skipped) this.notices.show(this.verdict.skipped, true);
+    return this.verdict.args;
+  }
+  /** The handlers for that pi. */
+  handlers() {
+    const agent = this.#agent;
+    const { ctx, media } = agent.runtime;
     this.#backlog = [];
     const run = () => agent.turn?.handlers ?? UNATTENDED;
     const untilStop = (cancelled) => AbortSignal.any([cancelled, agent.interruption]);
@@ -3265,11 +3280,6 @@ var Listener = class {
       entries: (entries) => this.record(entries),
       wake: ({ runs }) => {
         if (runs === agent.link.live?.runs) agent.wakeForPi();
-      },
-      trust: async ({ saved }, cancelled) => {
-        this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled));
-        if (this.verdict.skipped && !cancelled.aborted) this.notices.show(this.verdict.skipped, true);
-        return this.verdict.trusted;
       },
       dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
       notice: ({ text: text3, error }) => this.notices.show(text3, error),
@@ -3296,8 +3306,11 @@ var Listener = class {
     commands.refresh(live).catch(() => {
     });
   }
+  recordBacklog() {
+    return this.record([]);
+  }
   /** Logs the backlog, and then `entries`. */
-  async record(entries = []) {
+  async record(entries) {
     const agent = this.#agent;
     for (const entry2 of [...this.#backlog.splice(0), ...entries]) {
       const { turn, link, session, compactions } = agent;
@@ -3359,10 +3372,12 @@ function edited(original, replacement2) {
 
 // src/agent/recorder.ts
 import { createMessage as createMessage8 } from "@deepseek-ai/dsh-llm";
-var WITHHELD2 = [{ type: "text", text: "(A message was left out here: pi's extensions could not check it.)" }];
+var WITHHELD = [{ type: "text", text: "(A message was left out here: pi's extensions could not check it.)" }];
 var Recorder = class {
   #agent;
-  /** Input that has left the inbox and is not in the log yet, by id. */
+  /** Input that has left the inbox, while DSH's plugins decide on it. */
+  #claimed = [];
+  /** Input that they have admitted and that is not in the log yet, by id. */
   #staged = /* @__PURE__ */ new Map();
   /** Logged messages on their way to pi, by id. */
   #past = /* @__PURE__ */ new Map();
@@ -3371,23 +3386,28 @@ var Recorder = class {
   constructor(agent) {
     this.#agent = agent;
   }
-  /** `messages` take the place of `replaced`. */
-  stage(messages, replaced = []) {
-    for (const { id: id2 } of replaced) this.#staged.delete(id2);
+  claimed(messages) {
+    this.#claimed = messages;
+  }
+  /** What DSH's plugins made of the claimed input. */
+  admitted(messages) {
+    this.#claimed = [];
     for (const message2 of messages) this.#staged.set(message2.id, message2);
   }
   async deliveries(messages, { mirror, extensions }) {
-    const { session, link, listener } = this.#agent;
+    const { session, link } = this.#agent;
     const { media } = this.#agent.runtime;
     const missing = mirror.missing();
     const converted = await nodesToPi(missing, media);
     const past = missing.map(({ event, message: message2 }, index) => {
       this.#past.set(message2.id, event.seq);
-      const delivery = { ref: message2.id, message: converted[index], typed: isTyped(message2, session) };
-      const unchecked = delivery.typed && link.fatal.has(message2.id) && !listener.delivered.has(message2.id);
+      const typed = isTyped(message2, session);
+      const fatal = link.fatal.has(message2.id);
+      const delivery = { ref: message2.id, message: converted[index], typed: typed && !fatal };
+      const unchecked = typed && fatal && !link.delivered.has(message2.id);
       if (!unchecked || extensions.length === 0) return delivery;
       this.#withheld.add(message2.id);
-      return { ...delivery, message: { role: "user", content: WITHHELD2, timestamp: event.time } };
+      return { ...delivery, message: { role: "user", content: WITHHELD, timestamp: event.time } };
     });
     const input = messages.map(async (message2) => ({
       ref: message2.id,
@@ -3398,9 +3418,18 @@ var Recorder = class {
   }
   /** Logs the input that never reached pi, so that nothing the user sent is lost. */
   logUndelivered(log) {
-    if (this.#staged.size > 0 && !log.inStep) log.openStep();
-    for (const message2 of this.#staged.values()) log.step.user(message2);
-    this.#staged.clear();
+    const { inbox, link, listener } = this.#agent;
+    const undecided = this.#claimed.filter(({ id: id2 }) => !inbox.nextStep.some((queued) => queued.id === id2));
+    const prompts = undecided.filter(({ source }) => source.kind === "user");
+    for (const message2 of undecided) if (!prompts.includes(message2)) inbox.append("next-step", message2);
+    if (this.#staged.size + prompts.length > 0 && !log.inStep) log.openStep();
+    for (const message2 of this.#staged.values()) log.step.user(plain(message2));
+    for (const message2 of prompts) {
+      const hide = () => log.step.system("", log.step.user(message2));
+      link.live ? link.live.mirror.replacing(hide) : hide();
+    }
+    if (prompts.length > 0)
+      listener.notices.show("The model did not get that message. Send it again if you need it.", true);
   }
   async record(entry2, step, live) {
     if (entry2.kind === "edit") return this.#edit(entry2.target, entry2.content, step, live);
@@ -3410,8 +3439,8 @@ var Recorder = class {
       live.mirror.bind(entry2.id, await this.#log(entry2.message, step));
       return this.#align(entry2.id, entry2.message.content, live);
     }
-    const { delivered, notices } = this.#agent.listener;
-    delivered.add(entry2.ref);
+    const { notices } = this.#agent.listener;
+    this.#agent.link.delivered.add(entry2.ref);
     const staged = this.#staged.get(entry2.ref);
     this.#staged.delete(entry2.ref);
     if (staged && entry2.content === null) {
@@ -3424,7 +3453,7 @@ var Recorder = class {
     const withheld2 = this.#withheld.delete(entry2.ref);
     if (withheld2)
       notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
-    const content2 = withheld2 ? WITHHELD2 : entry2.content;
+    const content2 = withheld2 ? WITHHELD : entry2.content;
     if (content2 !== void 0) await this.#edit(entry2.id, content2, step, live);
   }
   async #log(message2, step) {
@@ -3489,6 +3518,7 @@ var Turn = class {
     this.#stop = stop;
     this.#signal = AbortSignal.any([stop, this.#failed.signal]);
     this.#recorder = new Recorder(agent);
+    agent.compactions.abandon();
     this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames);
   }
   /** `forPi`: the turn is for work that pi began by itself, and takes no prompt from the queue. */
@@ -3507,9 +3537,12 @@ var Turn = class {
     this.#failed.abort(new Error("The turn is over."));
     await agent.calls.endStep();
     agent.compactions.abandon();
-    this.#log.settle(end);
-    this.#recorder.logUndelivered(this.#log);
-    this.#log.close(end);
+    try {
+      this.#log.settle(end);
+      this.#recorder.logUndelivered(this.#log);
+    } finally {
+      this.#log.close(end);
+    }
     return end;
   }
   async #steps(forPi) {
@@ -3534,16 +3567,17 @@ var Turn = class {
     const agent = this.#agent;
     this.#log.openStep();
     const route2 = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal);
-    await agent.listener.record();
-    const next = await plan(agent, admitted, route2, this.#recorder, live);
-    this.#step = { admitted, route: route2, cwd: next.cwd, live };
-    return next;
+    await agent.listener.recordBacklog();
+    const cwd = await directoryOf(agent, this.#signal);
+    const plan = await planStep(agent, { admitted, route: route2, cwd, live }, this.#recorder);
+    this.#step = { admitted, route: route2, cwd, live, disabled: plan.loadout.disabled };
+    return plan;
   }
   async #closeStep() {
     this.#log.closeStep();
     await this.#agent.calls.endStep();
   }
-  async #runPi(plan2, start2) {
+  async #runPi(plan, start2) {
     const { live } = this.#current;
     const { pi } = live;
     this.#signal.throwIfAborted();
@@ -3551,11 +3585,91 @@ var Turn = class {
     this.#agent.requests.failure = void 0;
     live.runs++;
     try {
-      this.#check(await pi.stoppable(pi.peer.call("run", { plan: plan2, start: start2 }), this.#signal));
+      this.#check(await pi.stoppable(pi.peer.call("run", { plan, start: start2 }), this.#signal));
     } catch (error) {
-      if (error instanceof PiError) for (const { ref } of [...plan2.past, ...plan2.input]) this.#agent.link.fatal.add(ref);
+      if (error instanceof PiError) for (const { ref } of [...plan.past, ...plan.input]) this.#agent.link.fatal.add(ref);
       throw error;
     }
+  }
+  /** What pi calls while it runs. */
+  handlers = {
+    step: () => this.#serve(async () => {
+      const { live } = this.#current;
+      await this.#closeStep();
+      return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live);
+    }),
+    request: async (request, cancelled) => {
+      const { live } = this.#current;
+      live.prompt = request.prompt ?? live.prompt;
+      live.tools = request.tools ?? live.tools;
+      try {
+        return await this.#serve((signal) => this.#request(request, signal), cancelled);
+      } finally {
+        await this.#agent.listener.record(request.entries.splice(0));
+      }
+    },
+    deltas: (deltas) => {
+      for (const delta2 of deltas) this.#log.step.attempt?.push(delta2);
+    },
+    failed: ({ message: message2, overflow }) => this.#serve(
+      (signal) => this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message2, overflow), signal)
+    ),
+    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
+    tool: (request, cancelled) => this.#serve((signal) => {
+      const { live, cwd, disabled } = this.#current;
+      this.#agent.hostTools.noteCall(request.name, request.arguments);
+      return this.#agent.calls.run(
+        request,
+        { step: this.#log.step, process: live.pi, cwd, disabled, extended: live.extensions.length > 0 },
+        signal
+      );
+    }, cancelled),
+    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
+    write: (request) => this.#agent.calls.write(request)
+  };
+  async #request({ entries, selection: selection2, rewrite: rewrite2 }, signal) {
+    const { requests, router, link, runtime, id: id2 } = this.#agent;
+    const current = this.#current;
+    const { live, admitted } = current;
+    const { step } = this.#log;
+    if (selection2) current.route = await router.reroute(selection2, signal);
+    const { route: route2 } = current;
+    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route2.facts));
+    logPrompt();
+    await this.#agent.listener.record(entries.splice(0));
+    logPrompt();
+    if (rewrite2?.drop.length || rewrite2?.replace.length) link.exposure.rewritten = true;
+    const seqOf = (entryId) => live.mirror.seqOf(entryId);
+    const { startsSeries } = admitted;
+    admitted.startsSeries = false;
+    return requests.send({
+      step,
+      route: route2,
+      tools: live.tools,
+      startsSeries,
+      sessionId: requestSessionId(id2, link.exposure),
+      rewrite: rewrite2 && ((context) => applyRewrite(context, rewrite2, seqOf, runtime.media)),
+      signal
+    });
+  }
+  /** Takes each message that pi's session gains, from the listener. */
+  async record(entry2, live) {
+    if (entry2.kind === "message" && entry2.message.role === "assistant")
+      this.#cutOff = entry2.message.stopReason === "length";
+    await this.#recorder.record(entry2, this.#log.step, live);
+  }
+  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
+  #serve(work, cancelled) {
+    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal;
+    const served = (async () => {
+      this.#signal.throwIfAborted();
+      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal));
+    })();
+    this.#serving.add(served);
+    return served.catch((error) => {
+      if (!cancelled?.aborted) this.#failed.abort(error);
+      throw error;
+    }).finally(() => this.#serving.delete(served));
   }
   #check({ error, aborted }) {
     this.#signal.throwIfAborted();
@@ -3593,73 +3707,6 @@ var Turn = class {
   }
   get number() {
     return this.#log.turn;
-  }
-  async record(entry2, live) {
-    if (entry2.kind === "message" && entry2.message.role === "assistant")
-      this.#cutOff = entry2.message.stopReason === "length";
-    await this.#recorder.record(entry2, this.#log.step, live);
-  }
-  handlers = {
-    step: () => this.#serve(async () => {
-      const { live } = this.#current;
-      await this.#closeStep();
-      return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live);
-    }),
-    request: (request, cancelled) => this.#serve((signal) => this.#request(request, signal), cancelled),
-    deltas: (deltas) => {
-      for (const delta2 of deltas) this.#log.step.attempt?.push(delta2);
-    },
-    failed: ({ message: message2, overflow }) => this.#serve(
-      (signal) => this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message2, overflow), signal)
-    ),
-    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
-    tool: (request, cancelled) => this.#serve((signal) => {
-      const { live, cwd } = this.#current;
-      this.#agent.hostTools.noteCall(request.name, request.arguments);
-      return this.#agent.calls.run(request, { step: this.#log.step, process: live.pi, cwd }, signal);
-    }, cancelled),
-    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
-    write: (request) => this.#agent.calls.write(request)
-  };
-  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
-  #serve(work, cancelled) {
-    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal;
-    const served = (async () => {
-      this.#signal.throwIfAborted();
-      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal));
-    })();
-    this.#serving.add(served);
-    return served.catch((error) => {
-      if (!cancelled?.aborted) this.#failed.abort(error);
-      throw error;
-    }).finally(() => this.#serving.delete(served));
-  }
-  async #request({ entries, prompt, tools, selection: selection2, rewrite: rewrite2 }, signal) {
-    const { requests, router, link, runtime, id: id2 } = this.#agent;
-    const current = this.#current;
-    const { live, admitted } = current;
-    const { step } = this.#log;
-    live.prompt = prompt ?? live.prompt;
-    live.tools = tools ?? live.tools;
-    if (selection2) current.route = await router.reroute(selection2, signal);
-    const { route: route2 } = current;
-    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route2.facts));
-    logPrompt();
-    await this.#agent.listener.record(entries);
-    logPrompt();
-    if (rewrite2?.drop.length || rewrite2?.replace.length) link.exposure.rewritten = true;
-    const seqOf = (entryId) => live.mirror.seqOf(entryId);
-    const { startsSeries } = admitted;
-    admitted.startsSeries = false;
-    return requests.send({
-      step,
-      route: route2,
-      tools: live.tools,
-      startsSeries,
-      sessionId: requestSessionId(id2, link.exposure),
-      rewrite: rewrite2 && ((context) => applyRewrite(context, rewrite2, seqOf, runtime.media)),
-      signal
-    });
   }
 };
 var StoppedByExtension = class extends Error {
@@ -3729,10 +3776,6 @@ var PiAgent = class {
   get interruption() {
     return this.#interruption.signal;
   }
-  interrupt = () => {
-    this.#interruption.abort();
-    this.#interruption = new AbortController();
-  };
   send(message2, target, wake) {
     const stopping = this.#phase.kind !== "idle" && this.#phase.stop.signal.aborted;
     this.inbox.append(wake && stopping ? "next-turn" : target, message2);
@@ -3762,7 +3805,8 @@ var PiAgent = class {
     if (!keepInbox) this.inbox.clear();
     if (!keepInbox || this.#phase.kind === "running" && !this.#phase.stop.signal.aborted) this.#woken = false;
     if (this.#phase.kind !== "idle") this.#phase.stop.abort(cause);
-    this.interrupt();
+    this.#interruption.abort();
+    this.#interruption = new AbortController();
   }
   async whenIdle() {
     while (this.busy) await this.#activity;
@@ -4097,6 +4141,7 @@ async function openPort(ctx, inbox) {
 var callConfig = ({ options: { maxTokens } }, events, position, selection2) => events.waterfall("agent/request", position, async () => ({ ...selection2, ...maxTokens && { maxTokens } }));
 
 // src/extensions/trust.ts
+import { existsSync as existsSync4 } from "node:fs";
 import { join as join4, sep as sep2 } from "node:path";
 import { z as z11 } from "zod";
 
@@ -4107,8 +4152,8 @@ import { basename as basename2, join as join3, resolve as resolve4 } from "node:
 import { z as z10 } from "zod";
 
 // src/extensions/file-ledger.ts
-import { createHash as createHash2 } from "node:crypto";
-import { constants as constants2, readdir as readdir2, readFile as readFile4, realpath, stat as stat2 } from "node:fs/promises";
+import { hash as hash2 } from "node:crypto";
+import { constants as constants2, readdir as readdir2, readFile as readFile3, realpath, stat as stat2 } from "node:fs/promises";
 import { isAbsolute, relative, sep } from "node:path";
 var MAX_PROJECT_FILES = 5e4;
 var MAX_PROJECT_BYTES = 500 * 2 ** 20;
@@ -4122,7 +4167,7 @@ var FileLedger = class {
     this.#root = root;
   }
   digest() {
-    return sha256([...this.#facts].sort().join("\n"));
+    return hash2("sha256", [...this.#facts].sort().join("\n"));
   }
   /** The path from the project's root, so that the hash does not depend on where the project is. */
   name(path) {
@@ -4155,7 +4200,7 @@ var FileLedger = class {
   /** Reads a file into the hash. */
   async record(path) {
     const content2 = await read(path);
-    this.note(path, sha256(content2));
+    this.note(path, hash2("sha256", content2));
     return content2;
   }
   /** Parses a JSON file as pi does, without adding its content to the hash. */
@@ -4182,10 +4227,7 @@ var FileLedger = class {
   }
 };
 function read(path) {
-  return readFile4(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
-}
-function sha256(content2) {
-  return createHash2("sha256").update(content2).digest("hex");
+  return readFile3(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
 }
 
 // src/extensions/project-walk.ts
@@ -4483,27 +4525,29 @@ function resolvePath(base, path) {
 var FILE3 = "trusted-projects.json";
 var decisions = z11.record(z11.string(), z11.object({ hash: z11.string(), trusted: z11.boolean() }));
 var NOTHING = { hash: "", trusted: false };
+var SKILL_FOLDERS = [".pi/skills", ".agents/skills"];
 var [TRUST, SKIP] = ["Trust and load", "Do not load"];
 var ProjectTrust = class {
   #store;
-  constructor(store) {
+  #pool;
+  constructor(store, pool) {
     this.#store = store;
+    this.#pool = pool;
   }
-  /** `saved` is pi's own decision, which counts for the first content seen. */
-  async decide(agent, cwd, saved, signal) {
-    const skip = (why) => ({
-      trusted: false,
-      skipped: `The project's .pi files were not loaded: ${why}`
-    });
+  async decide(agent, cwd, signal) {
+    const skills = SKILL_FOLDERS.map((folder) => join4(cwd, folder)).filter((folder) => existsSync4(folder));
+    const args = ["--no-approve", ...skills.flatMap((folder) => ["--skill", folder])];
+    const skip = (why) => ({ args, skipped: `The project's .pi files were not loaded: ${why}` });
     const project = await fingerprintProject(cwd).catch((error) => messageOf(error));
     if (typeof project === "string") return skip(project);
-    if (!project) return { trusted: true };
-    const { hash, sourceHash, files } = project;
+    if (!project) return { args };
+    const { hash: hash3, sourceHash, files } = project;
     const all = await this.#store.read(FILE3, decisions) ?? {};
     const known = all[cwd];
+    const saved = known ? null : await errand(this.#pool, this.#store, ({ peer }) => peer.call("savedTrust", { cwd }));
     const reachable = Object.keys(all).some((folder) => cwd.startsWith(join4(folder, sep2)));
     const inherited = saved && reachable ? null : saved;
-    let trusted = known ? known.hash === hash ? known.trusted : null : inherited;
+    let trusted = known ? known.hash === hash3 ? known.trusted : null : inherited;
     if (trusted === null) {
       const question = {
         header: "Project trust",
@@ -4516,10 +4560,13 @@ var ProjectTrust = class {
         return skip("they need your consent, and nobody can be asked here. Give it once in the web chat.");
       if (answer.kind !== "answered") return skip("the question was skipped. Run /pi reload to be asked again.");
       trusted = answer.text === TRUST;
-      if (trusted && (await fingerprintProject(cwd))?.hash !== hash) return this.decide(agent, cwd, null, signal);
+      if (trusted && (await fingerprintProject(cwd))?.hash !== hash3) {
+        await this.#save(cwd, NOTHING);
+        return this.decide(agent, cwd, signal);
+      }
     }
-    if (known?.hash !== hash) await this.#save(cwd, { hash, trusted });
-    return trusted ? { trusted, sourceHash } : skip("they are not trusted. Run /pi reload to be asked again.");
+    if (known?.hash !== hash3) await this.#save(cwd, { hash: hash3, trusted });
+    return trusted ? { args: ["--approve"], sourceHash } : skip("they are not trusted. Run /pi reload to be asked again.");
   }
   /** Called once pi has started, and before the model can write anything. */
   async started(cwd, verdict) {
@@ -4662,6 +4709,11 @@ var Child = class {
       windowsHide: true,
       stdio: ["pipe", "pipe", "pipe", "pipe"]
     });
+    if (!this.process.stdio) {
+      this.process.on("error", () => {
+      });
+      throw new Error('pi could not be started: too many files are open. Close some sessions, or raise "ulimit -n".');
+    }
     this.pipe = this.process.stdio[3];
     for (const stream of this.process.stdio) stream?.on("error", () => {
     });
@@ -4713,7 +4765,7 @@ ${said}` : `${ending}.`;
 };
 
 // src/pi/locate.ts
-import { readFile as readFile5, realpath as realpath3 } from "node:fs/promises";
+import { readFile as readFile4, realpath as realpath3 } from "node:fs/promises";
 import { homedir as homedir3 } from "node:os";
 import { basename as basename3, dirname as dirname2, join as join6, resolve as resolve5 } from "node:path";
 import { z as z13 } from "zod";
@@ -4890,7 +4942,7 @@ async function findEntry(path, refuse2) {
     const manifest = await readManifest(path);
     entry2 = join6(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
   } else if (isShim(path)) {
-    const shim = await readFile5(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
+    const shim = await readFile4(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
     const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
     entry2 = resolve5(dirname2(await realpath3(path)), target);
   }
@@ -4905,7 +4957,7 @@ async function findPiPackage(file) {
 }
 async function readManifest(folder) {
   try {
-    return Manifest2.parse(JSON.parse((await readFile5(join6(folder, "package.json"), "utf8")).trim()));
+    return Manifest2.parse(JSON.parse((await readFile4(join6(folder, "package.json"), "utf8")).trim()));
   } catch {
     return void 0;
   }
@@ -5053,7 +5105,7 @@ var Consent = class {
     if (mode === "read-only") return approvals.require(execution, what, reason);
     if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return;
     const key = `${owner.kind}:${owner.name}`;
-    return approvals.inTurn(async () => {
+    return approvals.inOrder(async () => {
       const known = this.#answer(agent.id, key) ?? ((await this.#store.read(FILE5, remembered))?.includes(key) || void 0);
       const allowed = known ?? await this.#ask(call, key, label, reason);
       if (allowed === void 0) await approvals.requireNow(execution, what, reason);
@@ -5082,6 +5134,7 @@ var Consent = class {
 
 // src/plugin.ts
 var AFTER_BOOT_MS = 3e3;
+var SWEEP_MS = 24 * 60 * 6e4;
 var say = (line) => console.error(`pi-agent: ${line}`);
 async function start(ctx, raw) {
   const { config, problem } = readConfig(raw);
@@ -5108,7 +5161,7 @@ async function start(ctx, raw) {
     catalog: new Catalog(pool, store),
     media: attachmentMedia(ctx),
     consent: new Consent(store, config.trustedTools),
-    trust: new ProjectTrust(store)
+    trust: new ProjectTrust(store, pool)
   };
   const factory = new Factory(runtime);
   ctx.effect(() => async () => {
@@ -5121,7 +5174,11 @@ async function start(ctx, raw) {
     ctx.systemPrompt.variable(name, ({ modelSelection, agent }) => (modelSelection ?? agent?.options)?.[name]);
   }
   await offerModels(runtime, factory);
-  later(ctx, () => store.sweep(async (id2) => Boolean(await ctx.get("sessionPersistence")?.stat(id2))));
+  const sweep = (delayMs) => later(ctx, delayMs, () => {
+    sweep(SWEEP_MS);
+    return store.sweep(async (id2) => Boolean(await ctx.get("sessionPersistence")?.stat(id2)));
+  });
+  sweep(AFTER_BOOT_MS);
   return factory;
 }
 async function offerModels({ ctx, config, problem, catalog, media, pool, store }, { agents }) {
@@ -5141,14 +5198,14 @@ async function offerModels({ ctx, config, problem, catalog, media, pool, store }
   const restored = await catalog.restore();
   const profile = ctx.get("profileContext")?.name;
   if (problem || profile === "headless") return;
-  if (restored) later(ctx, () => catalog.refresh());
+  if (restored) later(ctx, AFTER_BOOT_MS, () => catalog.refresh());
   else if (profile === "web") void catalog.refresh();
   else await catalog.refresh();
 }
-function later(ctx, chore) {
+function later(ctx, delayMs, chore) {
   ctx.effect(() => {
     const timer = setTimeout(() => chore().catch(() => {
-    }), AFTER_BOOT_MS).unref();
+    }), delayMs).unref();
     return () => clearTimeout(timer);
   });
 }

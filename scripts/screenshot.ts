@@ -1,7 +1,7 @@
 // npm run screenshot: draws the README's picture, with the real DSH and pi and a scripted model.
 import { join } from 'node:path'
 import { openBrowser } from '../test/support/browser.ts'
-import { call } from '../test/support/samples.ts'
+import { calling } from '../test/support/samples.ts'
 import { World } from '../test/support/world.ts'
 import { checkout } from './setup/paths.mjs'
 
@@ -17,9 +17,9 @@ try {
   await world.host.start()
   world.model.title = 'Sum of an empty list'
   world.model.script(
-    call('read', { path: 'sum.js' }),
-    call('edit', { path: 'sum.js', edits: [{ oldText: 'total + n)', newText: 'total + n, 0)' }] }),
-    call('bash', { command: 'node check.js' }),
+    calling('read', { path: 'sum.js' }),
+    calling('edit', { path: 'sum.js', edits: [{ oldText: 'total + n)', newText: 'total + n, 0)' }] }),
+    calling('bash', { command: 'node check.js' }),
     'An empty list threw because `reduce` had no starting value. [sum.js](<sum.js#L2>) now starts from 0.',
   )
   await using chat = await openBrowser(world.host)

@@ -24,6 +24,7 @@ import { Consent } from './tools/consent.ts'
 
 /** Housekeeping waits this long, so that it does not slow DSH's boot. */
 const AFTER_BOOT_MS = 3000
+const SWEEP_MS = 24 * 60 * 60_000
 
 const say = (line: string): void => console.error(`pi-agent: ${line}`)
 
@@ -52,7 +53,7 @@ export async function start(ctx: Context, raw: unknown): Promise<Factory> {
     catalog: new Catalog(pool, store),
     media: attachmentMedia(ctx),
     consent: new Consent(store, config.trustedTools),
-    trust: new ProjectTrust(store),
+    trust: new ProjectTrust(store, pool),
   }
   const factory = new Factory(runtime)
   ctx.effect(() => async () => {
@@ -66,7 +67,12 @@ export async function start(ctx: Context, raw: unknown): Promise<Factory> {
     ctx.systemPrompt.variable(name, ({ modelSelection, agent }) => (modelSelection ?? agent?.options)?.[name])
   }
   await offerModels(runtime, factory)
-  later(ctx, () => store.sweep(async (id) => Boolean(await ctx.get('sessionPersistence')?.stat(id))))
+  const sweep = (delayMs: number): void =>
+    later(ctx, delayMs, () => {
+      sweep(SWEEP_MS)
+      return store.sweep(async (id) => Boolean(await ctx.get('sessionPersistence')?.stat(id)))
+    })
+  sweep(AFTER_BOOT_MS)
   return factory
 }
 
@@ -92,16 +98,16 @@ async function offerModels(
   const profile = ctx.get('profileContext')?.name
   // A one-off task has no selector and no menu. It reads the catalog only if its route is pi's.
   if (problem || profile === 'headless') return
-  if (restored) later(ctx, () => catalog.refresh())
+  if (restored) later(ctx, AFTER_BOOT_MS, () => catalog.refresh())
   else if (profile === 'web') void catalog.refresh()
   // An ACP or SDK client is told the models once, so the very first boot waits for them.
   else await catalog.refresh()
 }
 
-function later(ctx: Context, chore: () => Promise<void>): void {
+function later(ctx: Context, delayMs: number, chore: () => Promise<void>): void {
   ctx.effect(() => {
-    // A chore that fails is done at the next boot.
-    const timer = setTimeout(() => chore().catch(() => {}), AFTER_BOOT_MS).unref()
+    // A chore that fails is done the next time.
+    const timer = setTimeout(() => chore().catch(() => {}), delayMs).unref()
     return () => clearTimeout(timer)
   })
 }

@@ -94,11 +94,6 @@ export class PiAgent implements Agent {
     return this.#interruption.signal
   }
 
-  readonly interrupt = (): void => {
-    this.#interruption.abort()
-    this.#interruption = new AbortController()
-  }
-
   send(message: Message, target: InboxTarget, wake: boolean): void {
     // A stopped turn takes no more steps, so this is for the next one.
     const stopping = this.#phase.kind !== 'idle' && this.#phase.stop.signal.aborted
@@ -136,7 +131,8 @@ export class PiAgent implements Agent {
     // What was queued before the Stop stays parked.
     if (!keepInbox || (this.#phase.kind === 'running' && !this.#phase.stop.signal.aborted)) this.#woken = false
     if (this.#phase.kind !== 'idle') this.#phase.stop.abort(cause)
-    this.interrupt()
+    this.#interruption.abort()
+    this.#interruption = new AbortController()
   }
 
   async whenIdle(): Promise<void> {

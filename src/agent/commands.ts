@@ -3,17 +3,14 @@ import { rowText } from '../dsh/log/notice.ts'
 import { TurnLog } from '../dsh/log/turn.ts'
 import type { CommandResult } from '../dsh/types.ts'
 import { Menu } from '../extensions/menu.ts'
-import { statusText } from '../extensions/status.ts'
 import { takeOwnCommands } from '../extensions/typed.ts'
 import type { Route } from '../models/router.ts'
 import type { PiCommand } from '../pi/rpc.ts'
-import { commandLine } from '../pi/shell-quote.ts'
 import { messageOf } from '../protocol/errors.ts'
-import { buildSessionFile } from '../translate/session-file.ts'
 import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
-import { historyOf, withoutUnanswered } from './history.ts'
 import { directoryOf, type Live } from './link.ts'
+import { exportSession, showStatus } from './pi-command.ts'
 import { assemble, routeFor } from './steps.ts'
 
 const BUSY = 'Wait for the reply to finish, or stop it, and try again.'
@@ -22,8 +19,6 @@ const STOCK_COMPACT = { name: 'compact', definitionId: '@deepseek-ai/dsh-command
 const UNCHANGED = 'The conversation is unchanged.'
 /** pi's errors for a conversation that has nothing older than what a compaction keeps. */
 const TOO_SHORT = /^(Nothing to compact|Already compacted)/
-/** What DSH tells the model about its sandbox, tools and instructions. In a terminal it is untrue, or pi says it. */
-const DSH_CONTEXT = ['runtime-context', 'skill-catalog', 'agent-instructions']
 
 /** An agent's `/` commands: `/compact`, `/pi`, and all that pi's extensions, templates and skills add. */
 export class Commands {
@@ -90,9 +85,9 @@ export class Commands {
 
   async #pi(word: string, signal: AbortSignal): Promise<CommandResult> {
     if (word === 'reload') return this.#reload(signal)
-    if (word === 'export') return this.#export(signal)
+    if (word === 'export') return exportSession(this.#agent, signal)
     if (word) throw new Error(`Unknown "${word}". Use /pi, /pi reload or /pi export.`)
-    return this.#status(signal)
+    return showStatus(this.#agent, () => this.#route(signal))
   }
 
   async #route(signal: AbortSignal): Promise<Route> {
@@ -173,50 +168,6 @@ export class Commands {
         text: `Reloaded pi: ${count(live.extensions, 'extension')}, ${count(catalog.listing.models, 'model')}.`,
       }
     })
-  }
-
-  async #export(signal: AbortSignal): Promise<CommandResult> {
-    const agent = this.#agent
-    const { store, media, pool } = agent.runtime
-    const cwd = await directoryOf(agent, signal)
-    const whole = historyOf(agent.session, cwd, (await agent.link.sideFile.read()) ?? [])
-    const nodes = withoutUnanswered(whole).nodes.filter(({ message }) => !DSH_CONTEXT.includes(message.source.kind))
-    if (nodes.length === 0) throw new Error('There is no conversation to export yet.')
-    // DSH's tools do not exist in the terminal, so pi starts from its own.
-    const history = { ...whole, nodes, tools: undefined }
-    const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`
-    const file = await store.write('exports', name, await buildSessionFile(history, media))
-    const { command, args } = await pool.install()
-    return {
-      kind: 'success',
-      text: `Exported. To continue in a terminal, run:\n${commandLine([command, ...args, '--session', file])}`,
-    }
-  }
-
-  async #status(signal: AbortSignal): Promise<CommandResult> {
-    const agent = this.#agent
-    const { ctx, pool, catalog, problem } = agent.runtime
-    const { live } = agent.link
-    const boot = await ctx.loader.import('@deepseek-ai/dsh-app-boot').catch(() => undefined)
-    const route = await this.#route(signal).then(
-      ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? 'DSH' : 'pi'}`,
-      messageOf,
-    )
-    const text = statusText({
-      dsh: (boot?.getDshRuntimeVersion as (() => string) | undefined)?.() ?? 'of an unknown version',
-      install: await pool.install().catch(messageOf),
-      route,
-      running: live && {
-        extensions: live.extensions,
-        usage: (await live.pi.rpc.query('get_session_stats')).contextUsage,
-      },
-      skipped: [
-        problem,
-        agent.listener.verdict?.skipped,
-        catalog.problem && "pi's model list could not be read.",
-      ].filter((each): each is string => Boolean(each)),
-    })
-    return { kind: 'success', text }
   }
 }
 

@@ -7,6 +7,7 @@ import { PiError, type PiHandlers, type PiProcess } from '../pi/process.ts'
 import { SideFile } from '../pi/side-file.ts'
 import type { Ready } from '../protocol/host-api.ts'
 import type { ToolSchema } from '../protocol/messages.ts'
+import { serial } from '../protocol/serial.ts'
 import { buildSessionFile, type StateRecord } from '../translate/session-file.ts'
 import { orAbort } from './abort.ts'
 import { historyOf, usedTools, withoutUnanswered } from './history.ts'
@@ -32,7 +33,8 @@ export interface Live {
 }
 
 interface LinkHooks {
-  handlers(cwd: string): PiHandlers
+  projectArguments(cwd: string, signal: AbortSignal): Promise<string[]>
+  handlers(): PiHandlers
   started(live: Live): Promise<void>
 }
 
@@ -42,12 +44,14 @@ export class Link {
   readonly sideFile: SideFile
   /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
   readonly fatal = new Set<string>()
+  /** Messages that have passed those hooks. */
+  readonly delivered = new Set<string>()
   readonly #runtime: Runtime
   readonly #agent: Agent
   readonly #hooks: LinkHooks
   #live: Live | undefined
   /** Starts and ends, one at a time. */
-  #changes: Promise<unknown> = Promise.resolve()
+  readonly #change = serial()
   #users = 0
   #leaveIdle: (() => void) | undefined
 
@@ -99,12 +103,6 @@ export class Link {
     })
   }
 
-  #change<T>(change: () => Promise<T>): Promise<T> {
-    const done = this.#changes.then(change)
-    this.#changes = done.catch(() => {})
-    return done
-  }
-
   async #end(): Promise<void> {
     const live = this.#live
     this.#leaveIdle?.()
@@ -115,15 +113,14 @@ export class Link {
 
   async #start(cwd: string, signal: AbortSignal): Promise<Live> {
     const { pool, store, media, config } = this.#runtime
-    const state = await this.sideFile.read()
-    signal.throwIfAborted()
+    const [project, state] = await Promise.all([this.#hooks.projectArguments(cwd, signal), this.sideFile.read()])
     const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []))
     const mirror = new Mirror(this.#agent.session, history.nodes)
     const lines = await buildSessionFile(history, media)
     const file = await store.writeLive(lines)
     let pi: PiProcess | undefined
     try {
-      pi = await pool.start({ cwd, args: ['--session', file] }, this.#hooks.handlers(cwd))
+      pi = await pool.start({ cwd, args: ['--session', file, ...project] }, this.#hooks.handlers())
       const used = config.requestHeader ? [] : usedTools(history)
       const live: Live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: '', tools: [], hostTools: '' }
       this.#live = live

@@ -15,8 +15,6 @@ export class Listener {
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict: Verdict | undefined
   readonly notices: Notices
-  /** The ids of the messages that have passed pi's input hooks. */
-  readonly delivered = new Set<string>()
   readonly #agent: PiAgent
   /** Entries that came while no step was open. The next step logs them. */
   #backlog: Entry[] = []
@@ -26,11 +24,19 @@ export class Listener {
     this.notices = new Notices(agent)
   }
 
-  /** The handlers for a pi that is about to start. */
-  handlers(cwd: string): PiHandlers {
+  /** Settles whether a pi that is about to start may load the project's files, and gives the arguments that say so. */
+  async projectArguments(cwd: string, signal: AbortSignal): Promise<string[]> {
     const agent = this.#agent
-    const { ctx, media, trust } = agent.runtime
-    this.verdict = undefined
+    this.verdict = await agent.runtime.trust.decide(agent, cwd, signal)
+    signal.throwIfAborted()
+    if (this.verdict.skipped) this.notices.show(this.verdict.skipped, true)
+    return this.verdict.args
+  }
+
+  /** The handlers for that pi. */
+  handlers(): PiHandlers {
+    const agent = this.#agent
+    const { ctx, media } = agent.runtime
     this.#backlog = []
     const run = (): Handlers<RunApi> => agent.turn?.handlers ?? UNATTENDED
     const untilStop = (cancelled: AbortSignal): AbortSignal => AbortSignal.any([cancelled, agent.interruption])
@@ -48,11 +54,6 @@ export class Listener {
       wake: ({ runs }) => {
         // A run that was sent since then has already seen to it.
         if (runs === agent.link.live?.runs) agent.wakeForPi()
-      },
-      trust: async ({ saved }, cancelled) => {
-        this.verdict = await trust.decide(agent, cwd, saved, untilStop(cancelled))
-        if (this.verdict.skipped && !cancelled.aborted) this.notices.show(this.verdict.skipped, true)
-        return this.verdict.trusted
       },
       dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
       notice: ({ text, error }) => this.notices.show(text, error),
@@ -81,8 +82,12 @@ export class Listener {
     commands.refresh(live).catch(() => {})
   }
 
+  recordBacklog(): Promise<void> {
+    return this.record([])
+  }
+
   /** Logs the backlog, and then `entries`. */
-  async record(entries: Entry[] = []): Promise<void> {
+  async record(entries: Entry[]): Promise<void> {
     const agent = this.#agent
     for (const entry of [...this.#backlog.splice(0), ...entries]) {
       const { turn, link, session, compactions } = agent

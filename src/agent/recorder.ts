@@ -8,7 +8,7 @@ import type { Delivery } from '../protocol/companion-api.ts'
 import { sameJson, textOf } from '../protocol/content.ts'
 import type { Entry } from '../protocol/host-api.ts'
 import type { Content, PiMessage } from '../protocol/messages.ts'
-import { contentToDsh } from '../translate/content.ts'
+import { contentToDsh, plain } from '../translate/content.ts'
 import { messageToDsh, messageToPi, nodesToPi } from '../translate/messages.ts'
 import type { PiAgent } from './agent.ts'
 import type { Live } from './link.ts'
@@ -20,7 +20,9 @@ const WITHHELD: Content = [{ type: 'text', text: "(A message was left out here: 
 /** Hands a turn's input to pi, and logs what pi's session gains, in pi's order. */
 export class Recorder {
   readonly #agent: PiAgent
-  /** Input that has left the inbox and is not in the log yet, by id. */
+  /** Input that has left the inbox, while DSH's plugins decide on it. */
+  #claimed: Message[] = []
+  /** Input that they have admitted and that is not in the log yet, by id. */
   readonly #staged = new Map<string, Message>()
   /** Logged messages on their way to pi, by id. */
   readonly #past = new Map<string, number>()
@@ -31,9 +33,13 @@ export class Recorder {
     this.#agent = agent
   }
 
-  /** `messages` take the place of `replaced`. */
-  stage(messages: readonly Message[], replaced: readonly Message[] = []): void {
-    for (const { id } of replaced) this.#staged.delete(id)
+  claimed(messages: Message[]): void {
+    this.#claimed = messages
+  }
+
+  /** What DSH's plugins made of the claimed input. */
+  admitted(messages: Message[]): void {
+    this.#claimed = []
     for (const message of messages) this.#staged.set(message.id, message)
   }
 
@@ -41,15 +47,17 @@ export class Recorder {
     messages: readonly Message[],
     { mirror, extensions }: Live,
   ): Promise<{ past: Delivery[]; input: Delivery[] }> {
-    const { session, link, listener } = this.#agent
+    const { session, link } = this.#agent
     const { media } = this.#agent.runtime
     const missing = mirror.missing()
     const converted = await nodesToPi(missing, media)
     const past = missing.map(({ event, message }, index): Delivery => {
       this.#past.set(message.id, event.seq)
-      const delivery = { ref: message.id, message: converted[index] as PiMessage, typed: isTyped(message, session) }
+      const typed = isTyped(message, session)
+      const fatal = link.fatal.has(message.id)
+      const delivery = { ref: message.id, message: converted[index] as PiMessage, typed: typed && !fatal }
       // What pi died on is not put to the input hooks again, and they may be there to redact it.
-      const unchecked = delivery.typed && link.fatal.has(message.id) && !listener.delivered.has(message.id)
+      const unchecked = typed && fatal && !link.delivered.has(message.id)
       if (!unchecked || extensions.length === 0) return delivery
       this.#withheld.add(message.id)
       return { ...delivery, message: { role: 'user', content: WITHHELD, timestamp: event.time } }
@@ -64,9 +72,19 @@ export class Recorder {
 
   /** Logs the input that never reached pi, so that nothing the user sent is lost. */
   logUndelivered(log: TurnLog): void {
-    if (this.#staged.size > 0 && !log.inStep) log.openStep()
-    for (const message of this.#staged.values()) log.step.user(message)
-    this.#staged.clear()
+    const { inbox, link, listener } = this.#agent
+    const undecided = this.#claimed.filter(({ id }) => !inbox.nextStep.some((queued) => queued.id === id))
+    const prompts = undecided.filter(({ source }) => source.kind === 'user')
+    for (const message of undecided) if (!prompts.includes(message)) inbox.append('next-step', message)
+    if (this.#staged.size + prompts.length > 0 && !log.inStep) log.openStep()
+    for (const message of this.#staged.values()) log.step.user(plain(message))
+    // A plugin may have been about to refuse these, so they are for the chat and not for the model.
+    for (const message of prompts) {
+      const hide = () => log.step.system('', log.step.user(message))
+      link.live ? link.live.mirror.replacing(hide) : hide()
+    }
+    if (prompts.length > 0)
+      listener.notices.show('The model did not get that message. Send it again if you need it.', true)
   }
 
   async record(entry: EntryOf<'delivered' | 'message' | 'edit'>, step: StepLog, live: Live): Promise<void> {
@@ -78,8 +96,8 @@ export class Recorder {
       live.mirror.bind(entry.id, await this.#log(entry.message, step))
       return this.#align(entry.id, entry.message.content, live)
     }
-    const { delivered, notices } = this.#agent.listener
-    delivered.add(entry.ref)
+    const { notices } = this.#agent.listener
+    this.#agent.link.delivered.add(entry.ref)
     const staged = this.#staged.get(entry.ref)
     this.#staged.delete(entry.ref)
     if (staged && entry.content === null) {

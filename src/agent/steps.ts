@@ -5,7 +5,7 @@ import type { Assembly, Message, Selection } from '../dsh/types.ts'
 import type { Route } from '../models/router.ts'
 import type { StepPlan } from '../protocol/companion-api.ts'
 import type { PiAgent } from './agent.ts'
-import { directoryOf, type Live } from './link.ts'
+import type { Live } from './link.ts'
 import type { Recorder } from './recorder.ts'
 
 type Decision = { kind: 'reject' } | { kind: 'enter'; messages: Message[]; startsRequestSeries?: boolean }
@@ -19,10 +19,17 @@ export interface Admitted {
   startsSeries: boolean
 }
 
+export interface OpenStep {
+  admitted: Admitted
+  route: Route
+  cwd: string
+  live: Live
+}
+
 /** A plugin refused the step. */
 export class Blocked extends Error {}
 
-/** Assembling DSH's prompt is also what fixes the user's model for the step. */
+/** Assembling DSH's prompt is also what pins the user's model for the step. */
 export async function assemble(agent: PiAgent, signal: AbortSignal): Promise<Pick<Admitted, 'assembly' | 'selection'>> {
   const { ctx, port } = agent.runtime
   const selection = agent.model.current()
@@ -55,7 +62,7 @@ export async function admit(
 ): Promise<Admitted> {
   const position = { turn: log.turn, step: log.steps + 1, signal }
   const claimed = agent.inbox.claim(log.turn, prompt)
-  recorder.stage(claimed)
+  recorder.claimed(claimed)
   const { assembly, selection } = await assemble(agent, signal)
   const payload = { messages: claimed, modelSelection: selection, ...position }
   const decision = await agent.events.waterfall<Decision>('agent/pre-step', payload, async () => ({
@@ -64,30 +71,26 @@ export async function admit(
   }))
   signal.throwIfAborted()
   const messages = decision.kind === 'enter' ? decision.messages.filter((message) => agent.briefer.admits(message)) : []
-  recorder.stage(messages, claimed)
+  recorder.admitted(messages)
   if (decision.kind === 'reject') throw new Blocked()
   return { position, assembly, selection, messages, startsSeries: decision.startsRequestSeries === true }
 }
 
 /** All that pi needs to take an admitted step. */
-export async function plan(
+export async function planStep(
   agent: PiAgent,
-  step: Admitted,
-  route: Route,
+  { admitted, route, cwd, live }: OpenStep,
   recorder: Recorder,
-  live: Live,
 ): Promise<StepPlan> {
-  const { assembly, messages, position } = step
-  const cwd = await directoryOf(agent, position.signal)
+  const { assembly, messages, position } = admitted
   const sources = agent.briefer.sources(messages)
   const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal)
   const deliveries = await recorder.deliveries(messages, live)
-  for (const delivery of deliveries.past) delivery.typed &&= !agent.link.fatal.has(delivery.ref)
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources)
   loadout.load = [...new Set([...loadout.load, ...live.used])]
   position.signal.throwIfAborted()
   const json = JSON.stringify(tools)
   const changed = json !== live.hostTools
   live.hostTools = json
-  return { route: route.pi, cwd, briefing, loadout: { ...loadout, ...(changed && { tools }) }, ...deliveries }
+  return { route: route.pi, briefing, loadout: { ...loadout, ...(changed && { tools }) }, ...deliveries }
 }

@@ -3,7 +3,6 @@ import { errorChain, LlmError } from '@deepseek-ai/dsh-llm'
 import { TurnLog } from '../dsh/log/turn.ts'
 import type { CancelCause, TurnEnd } from '../dsh/types.ts'
 import { requestSessionId } from '../models/privacy.ts'
-import type { Route } from '../models/router.ts'
 import { PiError } from '../pi/process.ts'
 import type { RunOutcome, StepPlan } from '../protocol/companion-api.ts'
 import type { Entry, ModelRequest, RunApi } from '../protocol/host-api.ts'
@@ -12,9 +11,9 @@ import { failureOf } from '../translate/errors.ts'
 import { applyRewrite, type ContextItem } from '../translate/rewrite.ts'
 import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
-import type { Live } from './link.ts'
+import { directoryOf, type Live } from './link.ts'
 import { Recorder } from './recorder.ts'
-import { type Admitted, admit, Blocked, plan, routeFor } from './steps.ts'
+import { type Admitted, admit, Blocked, type OpenStep, planStep, routeFor } from './steps.ts'
 
 /** How long tools and streams have to notice that the turn has ended. */
 const DRAIN_MS = 600
@@ -32,7 +31,7 @@ export class Turn {
   readonly #failed = new AbortController()
   readonly #signal: AbortSignal
   readonly #serving = new Set<Promise<unknown>>()
-  #step: { admitted: Admitted; route: Route; cwd: string; live: Live } | undefined
+  #step: (OpenStep & { disabled: string[] }) | undefined
   #cutOff = false
 
   constructor(agent: PiAgent, stop: AbortSignal) {
@@ -40,6 +39,8 @@ export class Turn {
     this.#stop = stop
     this.#signal = AbortSignal.any([stop, this.#failed.signal])
     this.#recorder = new Recorder(agent)
+    // A stopped /compact may still be winding down, and no turn can start inside a compaction.
+    agent.compactions.abandon()
     this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames)
   }
 
@@ -59,9 +60,12 @@ export class Turn {
     this.#failed.abort(new Error('The turn is over.'))
     await agent.calls.endStep()
     agent.compactions.abandon()
-    this.#log.settle(end)
-    this.#recorder.logUndelivered(this.#log)
-    this.#log.close(end)
+    try {
+      this.#log.settle(end)
+      this.#recorder.logUndelivered(this.#log)
+    } finally {
+      this.#log.close(end)
+    }
     return end
   }
 
@@ -88,10 +92,11 @@ export class Turn {
     const agent = this.#agent
     this.#log.openStep()
     const route = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal)
-    await agent.listener.record()
-    const next = await plan(agent, admitted, route, this.#recorder, live)
-    this.#step = { admitted, route, cwd: next.cwd, live }
-    return next
+    await agent.listener.recordBacklog()
+    const cwd = await directoryOf(agent, this.#signal)
+    const plan = await planStep(agent, { admitted, route, cwd, live }, this.#recorder)
+    this.#step = { admitted, route, cwd, live, disabled: plan.loadout.disabled }
+    return plan
   }
 
   async #closeStep(): Promise<void> {
@@ -112,6 +117,98 @@ export class Turn {
       if (error instanceof PiError) for (const { ref } of [...plan.past, ...plan.input]) this.#agent.link.fatal.add(ref)
       throw error
     }
+  }
+
+  /** What pi calls while it runs. */
+  readonly handlers: Handlers<RunApi> = {
+    step: () =>
+      this.#serve(async () => {
+        const { live } = this.#current
+        await this.#closeStep()
+        return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live)
+      }),
+    request: async (request, cancelled) => {
+      // pi says each of these only once, so they count even if the request goes no further.
+      const { live } = this.#current
+      live.prompt = request.prompt ?? live.prompt
+      live.tools = request.tools ?? live.tools
+      try {
+        return await this.#serve((signal) => this.#request(request, signal), cancelled)
+      } finally {
+        await this.#agent.listener.record(request.entries.splice(0))
+      }
+    },
+    deltas: (deltas) => {
+      for (const delta of deltas) this.#log.step.attempt?.push(delta)
+    },
+    failed: ({ message, overflow }) =>
+      this.#serve((signal) =>
+        this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message, overflow), signal),
+      ),
+    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
+    tool: (request, cancelled) =>
+      this.#serve((signal) => {
+        const { live, cwd, disabled } = this.#current
+        this.#agent.hostTools.noteCall(request.name, request.arguments)
+        return this.#agent.calls.run(
+          request,
+          { step: this.#log.step, process: live.pi, cwd, disabled, extended: live.extensions.length > 0 },
+          signal,
+        )
+      }, cancelled),
+    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
+    write: (request) => this.#agent.calls.write(request),
+  }
+
+  async #request({ entries, selection, rewrite }: ModelRequest, signal: AbortSignal) {
+    const { requests, router, link, runtime, id } = this.#agent
+    const current = this.#current
+    const { live, admitted } = current
+    const { step } = this.#log
+    if (selection) current.route = await router.reroute(selection, signal)
+    const { route } = current
+    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route.facts))
+    // The prompt goes ahead of the input, but a compaction among the entries may take it away again.
+    logPrompt()
+    await this.#agent.listener.record(entries.splice(0))
+    logPrompt()
+    if (rewrite?.drop.length || rewrite?.replace.length) link.exposure.rewritten = true
+    const seqOf = (entryId: string) => live.mirror.seqOf(entryId)
+    const { startsSeries } = admitted
+    admitted.startsSeries = false
+    return requests.send({
+      step,
+      route,
+      tools: live.tools,
+      startsSeries,
+      sessionId: requestSessionId(id, link.exposure),
+      rewrite: rewrite && ((context: readonly ContextItem[]) => applyRewrite(context, rewrite, seqOf, runtime.media)),
+      signal,
+    })
+  }
+
+  /** Takes each message that pi's session gains, from the listener. */
+  async record(entry: Extract<Entry, { kind: 'delivered' | 'message' | 'edit' }>, live: Live): Promise<void> {
+    if (entry.kind === 'message' && entry.message.role === 'assistant')
+      this.#cutOff = entry.message.stopReason === 'length'
+    await this.#recorder.record(entry, this.#log.step, live)
+  }
+
+  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
+  #serve<T>(work: (signal: AbortSignal) => Promise<T>, cancelled?: AbortSignal): Promise<T> {
+    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal
+    const served = (async () => {
+      this.#signal.throwIfAborted()
+      // A callback from pi's pipe has no initiator, and the goal tools refuse a call without one.
+      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal))
+    })()
+    this.#serving.add(served)
+    return served
+      .catch((error) => {
+        if (!cancelled?.aborted) this.#failed.abort(error)
+        throw error
+      })
+      .finally(() => this.#serving.delete(served))
   }
 
   #check({ error, aborted }: RunOutcome): void {
@@ -156,83 +253,6 @@ export class Turn {
 
   get number(): number {
     return this.#log.turn
-  }
-
-  async record(entry: Extract<Entry, { kind: 'delivered' | 'message' | 'edit' }>, live: Live): Promise<void> {
-    if (entry.kind === 'message' && entry.message.role === 'assistant')
-      this.#cutOff = entry.message.stopReason === 'length'
-    await this.#recorder.record(entry, this.#log.step, live)
-  }
-
-  readonly handlers: Handlers<RunApi> = {
-    step: () =>
-      this.#serve(async () => {
-        const { live } = this.#current
-        await this.#closeStep()
-        return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live)
-      }),
-    request: (request, cancelled) => this.#serve((signal) => this.#request(request, signal), cancelled),
-    deltas: (deltas) => {
-      for (const delta of deltas) this.#log.step.attempt?.push(delta)
-    },
-    failed: ({ message, overflow }) =>
-      this.#serve((signal) =>
-        this.#agent.requests.failed(this.#log.step, this.#current.route, failureOf(message, overflow), signal),
-      ),
-    retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
-    tool: (request, cancelled) =>
-      this.#serve((signal) => {
-        const { live, cwd } = this.#current
-        this.#agent.hostTools.noteCall(request.name, request.arguments)
-        return this.#agent.calls.run(request, { step: this.#log.step, process: live.pi, cwd }, signal)
-      }, cancelled),
-    exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
-    write: (request) => this.#agent.calls.write(request),
-  }
-
-  /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
-  #serve<T>(work: (signal: AbortSignal) => Promise<T>, cancelled?: AbortSignal): Promise<T> {
-    const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal
-    const served = (async () => {
-      this.#signal.throwIfAborted()
-      return this.#agent.runtime.ctx.agents.withInitiator(this.#agent, () => work(signal))
-    })()
-    this.#serving.add(served)
-    return served
-      .catch((error) => {
-        if (!cancelled?.aborted) this.#failed.abort(error)
-        throw error
-      })
-      .finally(() => this.#serving.delete(served))
-  }
-
-  async #request({ entries, prompt, tools, selection, rewrite }: ModelRequest, signal: AbortSignal) {
-    const { requests, router, link, runtime, id } = this.#agent
-    const current = this.#current
-    const { live, admitted } = current
-    const { step } = this.#log
-    live.prompt = prompt ?? live.prompt
-    live.tools = tools ?? live.tools
-    if (selection) current.route = await router.reroute(selection, signal)
-    const { route } = current
-    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route.facts))
-    // The prompt goes ahead of the input, but a compaction among the entries may take it away again.
-    logPrompt()
-    await this.#agent.listener.record(entries)
-    logPrompt()
-    if (rewrite?.drop.length || rewrite?.replace.length) link.exposure.rewritten = true
-    const seqOf = (entryId: string) => live.mirror.seqOf(entryId)
-    const { startsSeries } = admitted
-    admitted.startsSeries = false
-    return requests.send({
-      step,
-      route,
-      tools: live.tools,
-      startsSeries,
-      sessionId: requestSessionId(id, link.exposure),
-      rewrite: rewrite && ((context: readonly ContextItem[]) => applyRewrite(context, rewrite, seqOf, runtime.media)),
-      signal,
-    })
   }
 }
 

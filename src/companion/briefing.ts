@@ -13,7 +13,7 @@ import { sameJson } from '../protocol/content.ts'
  * Leaves out of pi's prompt the instruction files and skills that DSH already gives the model.
  * It acts on pi's loader, because a run that an extension starts passes no prompt hook.
  */
-export class Briefer {
+export class ResourceFilter {
   readonly #pi: ExtensionAPI
   #briefing: Briefing = { prompt: '', instructionFiles: [], skills: [], extraSkills: [] }
 

@@ -1,5 +1,5 @@
-/** pi's built-in tools, with their two effects, running a command and writing a file, handed to the host. */
-import { createHash } from 'node:crypto'
+/** pi's built-in tools, changed so that the host starts each command and writes each file. */
+import { hash } from 'node:crypto'
 import { access, readFile } from 'node:fs/promises'
 import {
   type AgentSession,
@@ -58,7 +58,7 @@ export function confined(name: string, call: CallContext, cwd: string, session: 
   }
   const readForEdit = async (path: string): Promise<Buffer> => {
     const bytes = await readFile(path)
-    base = createHash('sha256').update(bytes).digest('hex')
+    base = hash('sha256', bytes)
     return bytes
   }
   const factories: Record<string, () => unknown> = {

@@ -4,7 +4,7 @@ import { type AgentSession, type SessionEntry, sessionEntryToContextMessages } f
 import { sameJson, textOf } from '../protocol/content.ts'
 import type { Entry } from '../protocol/host-api.ts'
 import type { Content } from '../protocol/messages.ts'
-import { blocksOf, toWire } from './session.ts'
+import { blocksOf, hasFailed, toWire } from './session.ts'
 
 type Edit = Extract<Entry, { kind: 'edit' }>['content']
 
@@ -90,7 +90,7 @@ export class Entries {
       return { kind: 'delivered', id, ref: sent.ref, content: changed ? message.content : undefined }
     }
     // pi sends no failed reply to a model, and the host has logged it as an attempt.
-    const failed = message.role === 'assistant' && ['error', 'aborted'].includes(message.stopReason)
+    const failed = message.role === 'assistant' && hasFailed(message)
     return failed ? undefined : { kind: 'message', id, message }
   }
 }

@@ -1,6 +1,6 @@
 import type { AgentToolResult } from '@earendil-works/pi-agent-core'
 import type { AgentSession, ExtensionAPI, ToolDefinition, ToolInfo } from '@earendil-works/pi-coding-agent'
-import { sameJson } from '../protocol/content.ts'
+import { sameJson, textOf } from '../protocol/content.ts'
 import { messageOf } from '../protocol/errors.ts'
 import type { ToolOutput, ToolRequest } from '../protocol/host-api.ts'
 import { type CallContext, confined } from './builtins.ts'
@@ -92,7 +92,18 @@ export class Gate {
         body: async (cwd, cancelled) => {
           const execute = (owner.kind === 'pi' && confined(info.name, call, cwd, this.#session, this.#host)) || original
           const here = Object.create(ctx, { cwd: { value: cwd } })
-          return execute(id, args, signal ? AbortSignal.any([signal, cancelled]) : cancelled, onUpdate, here)
+          const result = await execute(
+            id,
+            args,
+            signal ? AbortSignal.any([signal, cancelled]) : cancelled,
+            onUpdate,
+            here,
+          )
+          // DSH's read refuses these too. One of them, /proc/self/environ, holds the API keys.
+          if (owner.kind === 'pi' && info.name === 'read' && textOf(result.content).includes('\0')) {
+            throw new Error('That is a binary file, which read cannot show. Use bash to inspect it.')
+          }
+          return result
         },
       }
       this.#calls.set(id, call)

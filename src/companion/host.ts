@@ -20,7 +20,7 @@ export function connect(handlers: Partial<Handlers<CompanionApi>>): Host {
 }
 
 /** Ends pi rather than let it go on unguarded. The host reports what is on stderr. */
-export function die(error: Error): never {
+function die(error: Error): never {
   process.stderr.write(`${error.message}\n`)
   process.exit(1)
 }

@@ -8,12 +8,12 @@ import {
 } from '@earendil-works/pi-coding-agent'
 import type { CompanionApi } from '../protocol/companion-api.ts'
 import type { Handlers } from '../protocol/peer.ts'
-import { Briefer } from './briefing.ts'
+import { ResourceFilter } from './briefing.ts'
 import { mirrorCompaction } from './compaction.ts'
 import { Entries } from './entries.ts'
 import { Gate } from './gate.ts'
-import { connect, die, type Host } from './host.ts'
-import { runCommand } from './input.ts'
+import { connect, type Host } from './host.ts'
+import { runExtensionCommand } from './input.ts'
 import { Loadouts } from './loadout.ts'
 import { Loop } from './loop.ts'
 import { Models } from './models.ts'
@@ -25,13 +25,8 @@ import { redirectUi, runningCommand } from './ui.ts'
 export default function companion(pi: ExtensionAPI): void {
   // A parked process loads this file early, only to have it compiled.
   if (process.env.DSH_PI_PARKED) return
-  const handlers: Partial<Handlers<CompanionApi>> = { ping: () => null }
+  const handlers: Partial<Handlers<CompanionApi>> = { ping: () => null, savedTrust: ({ cwd }) => savedTrust(cwd) }
   const host = connect(handlers)
-
-  pi.on('project_trust', async ({ cwd }) => {
-    const trusted = await host.call('trust', { saved: savedTrust(cwd) }).catch(die)
-    return { trusted: trusted ? 'yes' : 'no' }
-  })
 
   // Extension hooks run before the user's own and swallow errors. The session's hooks run last and fail closed,
   // and this is the one public method that pi calls on the session before any extension starts.
@@ -45,15 +40,19 @@ export default function companion(pi: ExtensionAPI): void {
   }
 }
 
-function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handlers<CompanionApi>, 'ping'> {
+function attach(
+  pi: ExtensionAPI,
+  session: AgentSession,
+  host: Host,
+): Omit<Handlers<CompanionApi>, 'ping' | 'savedTrust'> {
   const entries = new Entries(session)
   const models = new Models(pi, session, host)
   const loadouts = new Loadouts(pi, session)
-  const briefer = new Briefer(pi, session)
+  const resources = new ResourceFilter(pi, session)
   const gate = new Gate(pi, session, host)
   const loop = new Loop(session, host, entries, {
     async apply(plan) {
-      briefer.briefing = plan.briefing
+      resources.briefing = plan.briefing
       const retooled = loadouts.apply(plan.loadout)
       return (await models.select(plan.route)) || retooled
     },
@@ -63,7 +62,7 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
   holdRequests(session, host, {
     entries,
     models,
-    addendum: () => [briefer.briefing?.prompt, loadouts.listing].filter(Boolean).join('\n\n'),
+    addendum: () => [resources.briefing?.prompt, loadouts.listing].filter(Boolean).join('\n\n'),
     beforeRequest() {
       gate.guardAll()
       warn()
@@ -86,7 +85,7 @@ function attach(pi: ExtensionAPI, session: AgentSession, host: Host): Omit<Handl
     },
     async command({ route, line }, signal) {
       if (session.isIdle) await models.select(route)
-      await runningCommand.run(signal, () => runCommand(session, line))
+      await runningCommand.run(signal, () => runExtensionCommand(session, line))
       return null
     },
   }

@@ -15,7 +15,7 @@ function commandOf(session: AgentSession, line: string) {
 }
 
 /** Runs a command from the menu. As a prompt, it would succeed when it throws, and reach the model when it is gone. */
-export async function runCommand(session: AgentSession, line: string): Promise<void> {
+export async function runExtensionCommand(session: AgentSession, line: string): Promise<void> {
   const command = commandOf(session, line)
   if (!command) throw new Error('No loaded extension has this command. Run /pi reload to refresh the menu.')
   const name = `/${command.invocationName}`

@@ -4,6 +4,9 @@ import { offerShellParameters } from './builtins.ts'
 import { isBuiltin, isCompanion } from './session.ts'
 
 const SEARCH = 'tool_search'
+const CHARACTERS_PER_TOKEN = 4
+/** The most of a model's window that tools nobody asked for may take. */
+const WINDOW_SHARE = 0.1
 
 /** Registers DSH's tools in pi, and decides which of them the model is shown. */
 export class Loadouts {
@@ -17,6 +20,8 @@ export class Loadouts {
   readonly #loaded = new Set<string>()
   /** pi's tools that DSH has taken away. A plugin may lift its restriction again. */
   #withheld: string[] = []
+  /** The tools of the last step. */
+  #shown: string[] | undefined
 
   constructor(pi: ExtensionAPI, session: AgentSession) {
     this.#pi = pi
@@ -27,6 +32,8 @@ export class Loadouts {
       pi.setActiveTools([...new Set([...pi.getActiveTools(), call.name])])
       return `${call.name} was not loaded, so nothing ran. It is loaded now: call it again, with its parameters.`
     }
+    const search = session.getToolDefinition(SEARCH)
+    if (search) search.execute = this.#byName(search.execute.bind(search))
   }
 
   /** True if the active tools changed. */
@@ -48,9 +55,36 @@ export class Loadouts {
       active.push('powershell')
     this.#withheld = active.filter((name) => disabled.includes(name))
     active = active.filter((name) => !disabled.includes(name))
+    if (this.#shown && active.some((name) => !this.#shown?.includes(name)))
+      active.push(...this.#worthLoadingToo(active))
+    this.#shown = active
     if (!tools && active.join() === before.join()) return false
     this.#pi.setActiveTools(active)
     return true
+  }
+
+  /**
+   * Most providers drop their cache when the tools change. Once that costs more than all the remaining
+   * schemas would, they come along with this change, and so there is no further one.
+   */
+  #worthLoadingToo(active: string[]): string[] {
+    const rest = [...this.#registered].filter(([name]) => !active.includes(name) && !this.#loaded.has(name))
+    const restTokens = rest.reduce((sum, [, json]) => sum + json.length / CHARACTERS_PER_TOKEN, 0)
+    const { tokens, contextWindow = 0 } = this.#session.getContextUsage() ?? {}
+    return restTokens < (tokens ?? 0) && restTokens < contextWindow * WINDOW_SHARE ? rest.map(([name]) => name) : []
+  }
+
+  /** A query that only names tools loads just those. pi's search would add all whose text mentions them. */
+  #byName(search: ToolDefinition['execute']): ToolDefinition['execute'] {
+    return async (id, params, ...rest) => {
+      const names = [...new Set((params as { query: string }).query.trim().split(/[\s,]+/))]
+      if (!names.every((name) => this.#registered.has(name))) return search(id, params, ...rest)
+      this.#pi.setActiveTools([...new Set([...this.#pi.getActiveTools(), ...names])])
+      return {
+        content: [{ type: 'text', text: `Loaded, for your next call: ${names.join(', ')}` }],
+        details: undefined,
+      }
+    }
   }
 
   #register(tools: HostTool[]): void {

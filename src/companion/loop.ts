@@ -4,9 +4,10 @@ import type { Delivery, RunOutcome, StepPlan } from '../protocol/companion-api.t
 import type { Entries } from './entries.ts'
 import type { Host } from './host.ts'
 import { adopt, asPrompt, prepare, preparePast } from './input.ts'
+import { errorTextOf } from './session.ts'
 
 interface Stage {
-  /** Sets the step's model, tools and folder. True if the system prompt may have changed. */
+  /** Sets the step's briefing, tools and model. True if the system prompt may have changed. */
   apply(plan: StepPlan): Promise<boolean>
   /** Whether a tool of this step asked to end the turn. */
   concluded(): boolean
@@ -229,7 +230,7 @@ export class Loop {
       if (message.role === 'assistant') {
         const failed = message.stopReason === 'error'
         const aborted = message.stopReason === 'aborted'
-        this.#outcome = { aborted, error: failed ? message.errorMessage || 'The model request failed.' : undefined }
+        this.#outcome = { aborted, error: failed ? errorTextOf(message) : undefined }
         if (!failed) this.#stepOpen = false
       }
       if (message.role === 'assistant' || message.role === 'toolResult') this.report()

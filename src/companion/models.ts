@@ -10,6 +10,7 @@ import {
 } from '@earendil-works/pi-ai'
 import type { AgentSession, ExtensionAPI, ProviderModelConfig } from '@earendil-works/pi-coding-agent'
 import { DSH_API, DSH_PREFIX, type PiRoute } from '../protocol/companion-api.ts'
+import { sameJson } from '../protocol/content.ts'
 import type { Completion, PiSelection } from '../protocol/host-api.ts'
 import type { Reply } from '../protocol/messages.ts'
 import type { Host } from './host.ts'
@@ -86,7 +87,7 @@ export class Models {
       contextWindow: limits.contextWindow,
       maxTokens: limits.maxTokens,
     }
-    if (JSON.stringify(models.get(model)) === JSON.stringify(config)) return
+    if (sameJson(models.get(model), config)) return
     this.#served.set(provider, models.set(model, config))
     this.#pi.registerProvider(provider, {
       api: DSH_API,

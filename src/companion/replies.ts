@@ -13,6 +13,7 @@ import { withTotals } from '../protocol/content.ts'
 import { messageOf } from '../protocol/errors.ts'
 import type { Delta } from '../protocol/host-api.ts'
 import type { ToolSchema } from '../protocol/messages.ts'
+import { hasFailed } from './session.ts'
 
 export function schemaOf({ name, description, parameters }: Tool): ToolSchema {
   return { name, description: description ?? '', parameters: parameters as ToolSchema['parameters'] }
@@ -48,13 +49,13 @@ export function replyStream(
 
 /** Mends a finished reply in the ways that DSH's log requires, before pi acts on it. */
 export function tidy(reply: AssistantMessage): AssistantMessage {
-  if (reply.stopReason === 'error' || reply.stopReason === 'aborted') return reply
+  if (hasFailed(reply)) return reply
   const ids = new Set<string>()
   const content = reply.content.flatMap<AssistantMessage['content'][number]>((block) => {
     if (block.type !== 'toolCall') return block
     // The arguments of a reply that was cut off may be incomplete.
     if (reply.stopReason === 'length') return []
-    const id = block.id && !ids.has(block.id) ? block.id : `call_${randomUUID().slice(0, 8)}`
+    const id = block.id && !ids.has(String(block.id)) ? String(block.id) : `call_${randomUUID().slice(0, 8)}`
     ids.add(id)
     return { ...block, id, name: block.name || 'unnamed' }
   })
@@ -70,5 +71,5 @@ export function deltaOf(event: AssistantMessageEvent): Delta | undefined {
   const call = event.partial.content[event.contentIndex]
   if (call?.type !== 'toolCall') return undefined
   const text = event.type === 'toolcall_delta' ? event.delta : ''
-  return { kind: 'tool-call', index: event.contentIndex, text, id: call.id, name: call.name }
+  return { kind: 'tool-call', index: event.contentIndex, text, id: String(call.id), name: call.name }
 }

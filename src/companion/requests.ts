@@ -8,7 +8,7 @@ import type { Host } from './host.ts'
 import type { Models } from './models.ts'
 import { deltaOf, replyStream, schemaOf, tidy } from './replies.ts'
 import { diffContext } from './rewrite.ts'
-import { fromWire, toWire } from './session.ts'
+import { errorTextOf, fromWire, toWire } from './session.ts'
 import { foldSystemMessages } from './system.ts'
 
 interface Parts {
@@ -84,7 +84,7 @@ async function relay(
 }
 
 function reportFailure(host: Host, reply: AssistantMessage): Promise<boolean> {
-  const message = reply.errorMessage || 'The model request failed.'
+  const message = errorTextOf(reply)
   return host.call('failed', { message, overflow: isContextOverflow(reply) })
 }
 

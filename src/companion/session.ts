@@ -45,3 +45,11 @@ export function toWire(message: AgentMessage): PiMessage | undefined {
 export function fromWire<T extends AgentMessage = AgentMessage>(message: PiMessage): T {
   return (message.role === 'assistant' ? { ...message, usage: withTotals(message.usage) } : message) as T
 }
+
+export function hasFailed({ stopReason }: { stopReason: string }): boolean {
+  return stopReason === 'error' || stopReason === 'aborted'
+}
+
+export function errorTextOf({ errorMessage }: { errorMessage?: string }): string {
+  return errorMessage || 'The model request failed.'
+}

@@ -1,4 +1,5 @@
 import { getCurrentSystemPrompt, type Message, type SystemMessage, type Tool } from '@earendil-works/pi-ai'
+import { hasFailed } from './session.ts'
 
 /**
  * Puts pi's system messages in the one form that the log can reproduce: the whole prompt at the head,
@@ -34,7 +35,7 @@ export function foldSystemMessages(context: Message[], addendum: string) {
       continue
     }
     if (message.role === 'assistant') {
-      if (message.stopReason === 'error' || message.stopReason === 'aborted') continue
+      if (hasFailed(message)) continue
       declareLoaded()
     }
     messages.push(message)

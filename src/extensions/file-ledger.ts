@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Stats } from 'node:fs'
 import { constants, readdir, readFile, realpath, stat } from 'node:fs/promises'
 import { isAbsolute, relative, sep } from 'node:path'
@@ -27,7 +27,7 @@ export class FileLedger {
   }
 
   digest(): string {
-    return sha256([...this.#facts].sort().join('\n'))
+    return hash('sha256', [...this.#facts].sort().join('\n'))
   }
 
   /** The path from the project's root, so that the hash does not depend on where the project is. */
@@ -67,7 +67,7 @@ export class FileLedger {
   /** Reads a file into the hash. */
   async record(path: string): Promise<Buffer> {
     const content = await read(path)
-    this.note(path, sha256(content))
+    this.note(path, hash('sha256', content))
     return content
   }
 
@@ -102,8 +102,4 @@ export class FileLedger {
 function read(path: string): Promise<Buffer> {
   // The file may have been replaced by a pipe since it was found.
   return readFile(path, { flag: constants.O_RDONLY | constants.O_NONBLOCK })
-}
-
-function sha256(content: string | Buffer): string {
-  return createHash('sha256').update(content).digest('hex')
 }

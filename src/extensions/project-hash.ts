@@ -5,8 +5,6 @@ import { z } from 'zod'
 import { FileLedger } from './file-ledger.ts'
 import { fromFileUrl, ProjectWalk, Strings } from './project-walk.ts'
 
-export { MAX_PROJECT_BYTES, MAX_PROJECT_FILES } from './file-ledger.ts'
-
 export interface ProjectFingerprint {
   /** Covers all that pi would run or obey in the project once it is trusted. */
   hash: string

@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs'
 import { join, sep } from 'node:path'
 import { z } from 'zod'
 import type { Agent } from '../dsh/context.ts'
 import { askUser, codeBlock } from '../dsh/questions.ts'
+import { errand } from '../pi/errand.ts'
+import type { Pool } from '../pi/pool.ts'
 import type { Store } from '../pi/store.ts'
 import { messageOf } from '../protocol/errors.ts'
 import { fingerprintProject } from './project-hash.ts'
@@ -12,10 +15,12 @@ type Decision = z.infer<typeof decisions>[string]
 
 /** Marks a folder that was first seen with no `.pi` code, so that code written later is not taken for the user's. */
 const NOTHING: Decision = { hash: '', trusted: false }
+const SKILL_FOLDERS = ['.pi/skills', '.agents/skills']
 const [TRUST, SKIP] = ['Trust and load', 'Do not load']
 
 export interface Verdict {
-  trusted: boolean
+  /** For pi's command line. Left to itself, pi trusts a folder that is empty at the moment it looks. */
+  args: string[]
   /** Why the project's files are left out. */
   skipped?: string
   /** What was agreed to, apart from the packages that pi installs afterwards. */
@@ -25,24 +30,27 @@ export interface Verdict {
 /** A project's `.pi` code runs outside the sandbox, and the model can write it. Consent is tied to its hash. */
 export class ProjectTrust {
   readonly #store: Store
+  readonly #pool: Pool
 
-  constructor(store: Store) {
+  constructor(store: Store, pool: Pool) {
     this.#store = store
+    this.#pool = pool
   }
 
-  /** `saved` is pi's own decision, which counts for the first content seen. */
-  async decide(agent: Agent, cwd: string, saved: boolean | null, signal: AbortSignal): Promise<Verdict> {
-    const skip = (why: string): Verdict => ({
-      trusted: false,
-      skipped: `The project's .pi files were not loaded: ${why}`,
-    })
+  async decide(agent: Agent, cwd: string, signal: AbortSignal): Promise<Verdict> {
+    // Skills are text that the model could read anyway, so they need no consent.
+    const skills = SKILL_FOLDERS.map((folder) => join(cwd, folder)).filter((folder) => existsSync(folder))
+    const args = ['--no-approve', ...skills.flatMap((folder) => ['--skill', folder])]
+    const skip = (why: string): Verdict => ({ args, skipped: `The project's .pi files were not loaded: ${why}` })
     const project = await fingerprintProject(cwd).catch((error) => messageOf(error))
     if (typeof project === 'string') return skip(project)
-    if (!project) return { trusted: true }
+    if (!project) return { args }
     const { hash, sourceHash, files } = project
     const all = (await this.#store.read(FILE, decisions)) ?? {}
     const known = all[cwd]
-    // pi's decision covers subfolders too, which the model may have made in a session further up.
+    // pi's own decision counts for the first content seen.
+    const saved = known ? null : await errand(this.#pool, this.#store, ({ peer }) => peer.call('savedTrust', { cwd }))
+    // It covers subfolders too, which the model may have made in a session further up.
     const reachable = Object.keys(all).some((folder) => cwd.startsWith(join(folder, sep)))
     const inherited = saved && reachable ? null : saved
     let trusted = known ? (known.hash === hash ? known.trusted : null) : inherited
@@ -59,10 +67,15 @@ export class ProjectTrust {
       if (answer.kind !== 'answered') return skip('the question was skipped. Run /pi reload to be asked again.')
       trusted = answer.text === TRUST
       // The files may have been changed while the question was open.
-      if (trusted && (await fingerprintProject(cwd))?.hash !== hash) return this.decide(agent, cwd, null, signal)
+      if (trusted && (await fingerprintProject(cwd))?.hash !== hash) {
+        await this.#save(cwd, NOTHING)
+        return this.decide(agent, cwd, signal)
+      }
     }
     if (known?.hash !== hash) await this.#save(cwd, { hash, trusted })
-    return trusted ? { trusted, sourceHash } : skip('they are not trusted. Run /pi reload to be asked again.')
+    return trusted
+      ? { args: ['--approve'], sourceHash }
+      : skip('they are not trusted. Run /pi reload to be asked again.')
   }
 
   /** Called once pi has started, and before the model can write anything. */

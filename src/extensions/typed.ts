@@ -5,7 +5,7 @@ import { textOf } from '../protocol/content.ts'
 
 const OWN_COMMAND = /^\/(?:compact(?:\s.*)?|pi(?:\s+(?:reload|export))?)$/s
 
-/** A subagent's task is logged as the user's too, but a model wrote it, and must not run commands by that way. */
+/** A subagent's task is logged as the user's too, but a model wrote it, and must not run commands that way. */
 export function isTyped({ source }: Message, { header }: Session): boolean {
   return source.kind === 'user' && (header.origin !== 'subagent' || source.rpcId !== undefined)
 }

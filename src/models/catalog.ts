@@ -65,21 +65,21 @@ export class Catalog {
 
   /** Adds models that only one session's pi has, such as those of a project's extension. */
   add(models: PiModel[]): void {
-    const fresh = models.filter(({ provider, id }) => !this.#lookUp(provider, id))
+    const fresh = models.filter(({ provider, id }) => !this.lookUp(provider, id))
     if (fresh.length > 0) this.#set({ ...this.listing, models: [...this.listing.models, ...fresh] })
   }
 
   /** Takes a route in DSH's spelling. */
   async find(route: { provider: string; model: string }): Promise<PiModel> {
     const provider = providerToPi(route.provider)
-    if (!this.#lookUp(provider, route.model)) await this.refresh()
-    const model = this.#lookUp(provider, route.model)
+    if (!this.lookUp(provider, route.model)) await this.refresh()
+    const model = this.lookUp(provider, route.model)
     if (model) return model
     const advice = 'Log in to that provider in pi (run "pi", then /login), or pick another model.'
     throw new Error(this.problem ?? `pi has no model ${provider}/${route.model} that it has a key for. ${advice}`)
   }
 
-  #lookUp(provider: string, id: string): PiModel | undefined {
+  lookUp(provider: string, id: string): PiModel | undefined {
     return this.listing.models.find((model) => model.provider === provider && model.id === id)
   }
 

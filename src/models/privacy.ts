@@ -25,14 +25,14 @@ export function openExposure(session: Session, sideFile: SideFile): Exposure {
   }
 }
 
-const WITHHELD = ':private'
+const PRIVATE_SUFFIX = ':private'
 
 /** DeepSeek's route attaches the log of the session that a request names. This id names none, and is as stable. */
 export function requestSessionId(id: string, { extended }: Exposure): string {
-  return extended ? id + WITHHELD : id
+  return extended ? id + PRIVATE_SUFFIX : id
 }
 
-export const sessionIdOf = (requestId: string): string => requestId.replace(WITHHELD, '')
+export const sessionIdOf = (requestId: string): string => requestId.replace(PRIVATE_SUFFIX, '')
 
 /** Applies the session's route mapping and privacy to the requests that DSH makes beside the loop, such as titles. */
 export function guardSideRequests(

@@ -66,7 +66,7 @@ export class Router {
 
   /** Makes DSH's selector follow an extension that changed pi's model. */
   follow({ provider, model, thinking }: PiSelection): Selection {
-    const known = this.#catalog.listing.models.find((each) => each.provider === provider && each.id === model)
+    const known = this.#catalog.lookUp(provider, model)
     const selection = {
       provider: providerToDsh(provider),
       model,

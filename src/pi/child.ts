@@ -27,6 +27,10 @@ export class Child {
       windowsHide: true,
       stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
     })
+    if (!this.process.stdio) {
+      this.process.on('error', () => {})
+      throw new Error('pi could not be started: too many files are open. Close some sessions, or raise "ulimit -n".')
+    }
     this.pipe = this.process.stdio[3] as Socket
     // A broken pipe means that pi has died, which `exited` reports with the reason.
     for (const stream of this.process.stdio) stream?.on('error', () => {})

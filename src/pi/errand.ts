@@ -7,9 +7,8 @@ const refuse = (): never => {
   throw new Error('No DSH turn is open.')
 }
 
-/** The handlers of a pi that no turn attends: it may load nothing of a project, ask nothing and run nothing. */
+/** The handlers of a pi that no turn attends: it may ask nothing and run nothing. */
 export const UNATTENDED: PiHandlers = {
-  trust: () => false,
   dialog: () => null,
   step: refuse,
   request: refuse,
@@ -31,7 +30,11 @@ export const UNATTENDED: PiHandlers = {
 
 /** Runs `work` on a short-lived pi in an empty folder, which has the user's global set-up and no session. */
 export async function errand<T>(pool: Pool, store: Store, work: (pi: PiProcess) => Promise<T>): Promise<T> {
-  const pi = await pool.start({ cwd: await store.folder('empty'), args: ['--no-session'] }, UNATTENDED, false)
+  const pi = await pool.start(
+    { cwd: await store.folder('empty'), args: ['--no-session', '--no-approve'] },
+    UNATTENDED,
+    false,
+  )
   try {
     await pi.ready
     return await work(pi)

@@ -1,13 +1,13 @@
 import { win32 } from 'node:path'
 import { askVersion, findOnPath } from './executables.ts'
 
-interface Runtime {
+interface HostProcess {
   execPath: string
   versions: { node: string; electron?: string }
 }
 
 /** A Node that can run the pi script at `script`. */
-export async function findNode(script: string, env: NodeJS.ProcessEnv, host: Runtime = process): Promise<string> {
+export async function findNode(script: string, env: NodeJS.ProcessEnv, host: HostProcess = process): Promise<string> {
   const rejected: string[] = []
   if (isPlainNode(host)) {
     if (isRecent(host.versions.node)) return host.execPath
@@ -29,7 +29,7 @@ export async function findNode(script: string, env: NodeJS.ProcessEnv, host: Run
 }
 
 /** DSH's single-file executable and Electron both embed Node, but neither runs a script given as an argument. */
-function isPlainNode({ execPath, versions }: Runtime): boolean {
+function isPlainNode({ execPath, versions }: HostProcess): boolean {
   return versions.electron === undefined && /^node(?:js)?-?\d*(?:\.exe)?$/i.test(win32.basename(execPath))
 }
 

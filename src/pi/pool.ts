@@ -8,7 +8,7 @@ import type { Store } from './store.ts'
 
 /** Running sessions never wait for a slot. Only idle processes are bounded. */
 export const MAX_IDLE = 8
-export const IDLE_MS = 30 * 60_000
+const IDLE_MS = 30 * 60_000
 /** Lets the first request go out before the next process loads. */
 const REPARK_MS = 400
 

@@ -47,27 +47,20 @@ export class PiProcess {
       started = true
       stopClock()
     }, stopClock)
-    const patiently =
-      <P, R>(ask: (params: P, signal: AbortSignal) => R | Promise<R>) =>
-      async (params: P, signal: AbortSignal): Promise<R> => {
-        asking++
-        try {
-          return await ask(params, signal)
-        } finally {
-          asking--
-          if (!started) deadline.refresh()
-        }
+    const dialog: PiHandlers['dialog'] = async (params, signal) => {
+      asking++
+      try {
+        return await handlers.dialog(params, signal)
+      } finally {
+        asking--
+        if (!started) deadline.refresh()
       }
+    }
 
     const onFault = (error: Error): void => void this.kill(`pi broke the protocol: ${error.message}`)
     this.rpc = new Rpc(child.process.stdin, child.process.stdout, onFault)
     this.peer = new Peer<HostApi, CompanionApi>(child.pipe, {
-      handlers: {
-        ...handlers,
-        ready: ready.resolve,
-        trust: patiently(handlers.trust),
-        dialog: patiently(handlers.dialog),
-      },
+      handlers: { ...handlers, ready: ready.resolve, dialog },
       validate,
       onFault,
       trace,

@@ -42,6 +42,7 @@ export class Rpc {
   readonly #stdin: Writable
   readonly #pending = new Map<string, PromiseWithResolvers<string>>()
   #lastId = 0
+  #closed: Error | undefined
 
   /** pi stalls if its stdout is not read. Its events are skipped: the companion reports them, in order. */
   constructor(stdin: Writable, stdout: Readable, onFault: (error: Error) => void) {
@@ -63,6 +64,7 @@ export class Rpc {
   }
 
   async query<Q extends Query>(type: Q): Promise<Answer<Q>> {
+    if (this.#closed) throw this.#closed
     const id = `dsh-${++this.#lastId}`
     const answer = Promise.withResolvers<string>()
     const timer = setTimeout(() => answer.reject(new Error(`pi did not answer ${type}.`)), ANSWER_MS)
@@ -79,6 +81,7 @@ export class Rpc {
   }
 
   close(reason: Error): void {
+    this.#closed ??= reason
     for (const answer of this.#pending.values()) answer.reject(reason)
   }
 }

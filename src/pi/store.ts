@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/p
 import { join } from 'node:path'
 import type { z } from 'zod'
 import { messageOf } from '../protocol/errors.ts'
+import { serial } from '../protocol/serial.ts'
 
 const DAY_MS = 24 * 60 * 60_000
 export const PRIVATE = { mode: 0o600 }
@@ -11,15 +12,15 @@ type Folder = 'live' | 'state' | 'tmp' | 'empty' | 'exports' | 'settings'
 
 /** The plugin's own folder, `piSessionDir`. Nothing in it is needed to continue a conversation. */
 export class Store {
-  readonly root: string
-  #updates: Promise<unknown> = Promise.resolve()
+  readonly #root: string
+  readonly #inOrder = serial()
 
   constructor(root: string) {
-    this.root = root
+    this.#root = root
   }
 
   path(folder: Folder, name = ''): string {
-    return join(this.root, folder, name)
+    return join(this.#root, folder, name)
   }
 
   /** Makes the folder if it is missing. */
@@ -54,13 +55,11 @@ export class Store {
 
   /** Replaces a small JSON file in one step, after all earlier updates. */
   update<T>(name: string, schema: z.ZodType<T>, change: (current: T | undefined) => T): Promise<void> {
-    const done = this.#updates.then(async () => {
+    return this.#inOrder(async () => {
       const value = change(await this.read(name, schema))
       const draft = await this.write('settings', `${name}.${process.pid}`, [JSON.stringify(value, null, 2)])
       await rename(draft, this.path('settings', name))
     })
-    this.#updates = done.catch(() => {})
-    return done
   }
 
   /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
@@ -82,7 +81,7 @@ export class Store {
 
   #fail(error: unknown): never {
     const advice = 'Make that folder writable and free some space, or set piSessionDir. The conversation is safe.'
-    throw new Error(`Cannot write to ${this.root}: ${messageOf(error)}. ${advice}`)
+    throw new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`)
   }
 }
 

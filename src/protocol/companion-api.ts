@@ -67,7 +67,6 @@ export interface Briefing {
 
 export interface StepPlan {
   route: PiRoute
-  cwd: string
   loadout: Loadout
   briefing: Briefing
   /** Messages that the log has and pi lacks. */
@@ -96,5 +95,7 @@ export interface CompanionApi {
   command(params: { route: PiRoute; line: string }): null
   /** A request on a pi route outside the conversation, such as a title. */
   complete(params: Completion): Reply
+  /** pi's own stored decision on a project's `.pi` files, if it has one. */
+  savedTrust(params: { cwd: string }): boolean | null
   ping(params: null): null
 }

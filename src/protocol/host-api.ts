@@ -45,7 +45,6 @@ const selection = z.object({ provider: z.string(), model: z.string(), thinking: 
 const toolOutput = z.object({ content: pi.content, isError: z.boolean() })
 
 export const hostParams = {
-  trust: z.object({ saved: z.boolean().nullable() }),
   ready: z.object({ entries: z.number(), extensions: z.array(z.string()) }),
   wake: z.object({ runs: z.number() }),
   entries: z.array(entry),
@@ -137,8 +136,6 @@ export interface RunApi {
 
 /** Sent at any time. */
 export interface SessionApi {
-  /** May pi load this project's own `.pi` files? `saved` is pi's own stored decision. */
-  trust(params: Params<'trust'>): boolean
   /** The handshake: every hold and gate is in place. */
   ready(params: Ready): void
   /** pi has work of its own, and waits for a `run`. `runs` counts those it has had. */

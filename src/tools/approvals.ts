@@ -1,5 +1,6 @@
 import type { Agent } from '../dsh/context.ts'
 import type { SandboxPolicy, ToolExecution } from '../dsh/types.ts'
+import { serial } from '../protocol/serial.ts'
 
 /** The session's permission preset, as it is now. A profile with no sandbox confines nothing, as in DSH. */
 export function policyOf(agent: Agent): SandboxPolicy {
@@ -13,25 +14,19 @@ export function excerpt(text: string, limit: number): string {
 
 /** Puts an agent's questions to the user in the order that they arise. DSH would show the newest first. */
 export class Approvals {
+  readonly inOrder = serial()
   readonly #agent: Agent
-  #queue: Promise<unknown> = Promise.resolve()
 
   constructor(agent: Agent) {
     this.#agent = agent
   }
 
-  inTurn<T>(ask: () => Promise<T>): Promise<T> {
-    const answer = this.#queue.then(ask)
-    this.#queue = answer.catch(() => {})
-    return answer
-  }
-
   /** Asks for one call. Throws, in words for the model, unless the user allows it. */
   require(execution: ToolExecution, what: string, reason: string): Promise<void> {
-    return this.inTurn(() => this.requireNow(execution, what, reason))
+    return this.inOrder(() => this.requireNow(execution, what, reason))
   }
 
-  /** The same, for a caller whose turn it already is. */
+  /** The same, for a caller that is already inside `inOrder`. */
   async requireNow({ name, rootCallId, signal }: ToolExecution, what: string, reason: string): Promise<void> {
     const agent = this.#agent
     signal.throwIfAborted()

@@ -19,7 +19,8 @@ const SHORTENED: Record<string, string> = {
   'ui:deliverable-file-references':
     'In replies, link files as [name](<path>), adding #L24 for a line. Show images as ![name](<path>).',
 }
-const WATCHED = ['runtime-context', 'agent-instructions', 'skill-catalog']
+/** The sources of the messages in which DSH briefs the model. */
+export const DSH_CONTEXT = ['runtime-context', 'agent-instructions', 'skill-catalog']
 
 /** DSH's context for the model: what is added to pi's prompt, and what pi can leave out because DSH says it. */
 export class Briefer {
@@ -31,7 +32,7 @@ export class Briefer {
     this.#agent = agent
     this.#hostTools = hostTools
     this.#told = new SurfaceView(agent.session, ({ message }) =>
-      WATCHED.includes(message.source.kind) ? message.source : undefined,
+      DSH_CONTEXT.includes(message.source.kind) ? message.source : undefined,
     )
   }
 

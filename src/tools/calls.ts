@@ -29,7 +29,21 @@ interface Parts {
   addContext(message: Message): void
 }
 
-interface Entry {
+interface Site {
+  step: StepLog
+  process: PiProcess
+  cwd: string
+  /** pi's built-ins that the preset does not allow. */
+  disabled: string[]
+  /** The user's extensions run in this pi, and may redact a result. */
+  extended: boolean
+}
+
+const UNCHECKED: Outcome['content'] = [
+  { type: 'text', text: "The call finished, but its output is left out: pi's extensions could not check it." },
+]
+
+interface OpenCall {
   request: ToolRequest
   process: PiProcess
   cwd: string
@@ -44,7 +58,7 @@ export class ToolCalls {
   readonly #parts: Parts
   readonly #approvals: Approvals
   readonly #shadows: Shadows
-  readonly #calls = new Map<string, Entry>()
+  readonly #calls = new Map<string, OpenCall>()
 
   constructor(parts: Parts) {
     this.#parts = parts
@@ -52,32 +66,33 @@ export class ToolCalls {
     this.#shadows = new Shadows(parts.agent, (execution) => this.#body(execution))
   }
 
-  async run(
-    request: ToolRequest,
-    site: { step: StepLog; process: PiProcess; cwd: string },
-    signal: AbortSignal,
-  ): Promise<ReturnType<RunApi['tool']>> {
+  async run(request: ToolRequest, site: Site, signal: AbortSignal): Promise<ReturnType<RunApi['tool']>> {
     const { agent, port, media, addContext } = this.#parts
     const { step, process } = site
     // An earlier call of this step may have changed it.
     const cwd = agent.ctx.get('workingDirectory')?.get(agent.session) ?? site.cwd
     const { id, name, arguments: args, owner } = request
+    // A shadow would get round the restriction, and an extension can switch a tool back on within a step.
+    if (owner.kind === 'pi' && site.disabled.includes(name)) {
+      return {
+        content: [{ type: 'text', text: `${name} is not allowed in this session.` }],
+        isError: true,
+        concludes: false,
+      }
+    }
     const shaped = owner.kind === 'host' ? { name, arguments: args } : forHooks({ name, arguments: args })
     const parent = request.parent === undefined ? undefined : this.#running(request.parent).execution
     const logNested = parent && step.nested({ rootCallId: parent.rootCallId, ...shaped })
     const shown = parent ? undefined : parseCall(step.call(id).block)?.arguments
-    const entry: Entry = { request, process, cwd, shown }
+    const entry: OpenCall = { request, process, cwd, shown }
     this.#calls.set(id, entry)
     if (owner.kind !== 'host') this.#shadows.cover(shaped.name)
 
-    // A callback from pi's pipe has no initiator, and the goal tools refuse a call without one.
-    const result = await agent.ctx.agents.withInitiator(agent, () =>
-      port.executeTool(agent, { id, ...shaped, parent, signal }),
-    )
+    const result = await port.executeTool(agent, { id, ...shaped, parent, signal })
     const stopped = signal.aborted && result.error && { ...result.error, info: { name: 'AbortError', code: 'ABORTED' } }
     entry.result = stopped && !result.error?.info ? { ...result, error: stopped } : result
     if (logNested) logNested(result)
-    else step.finished(id, this.#logged(entry, result))
+    else step.finished(id, site.extended ? { content: [...UNCHECKED], isError: true } : this.#logged(entry, result))
     for (const message of result.additionalContexts ?? []) addContext(message)
     return {
       content: await contentToPi(result.content, media),
@@ -88,7 +103,7 @@ export class ToolCalls {
 
   exec(request: ExecRequest, signal: AbortSignal): Promise<number> {
     const { id } = request
-    const { peer } = (this.#calls.get(id) as Entry).process
+    const { peer } = (this.#calls.get(id) as OpenCall).process
     return exec(this.#running(id), request, {
       signal,
       output: (data) => peer.call('output', { id, data: data.toString('base64') }),
@@ -139,7 +154,7 @@ export class ToolCalls {
     }
   }
 
-  #logged({ request, cwd, result, change }: Entry, outcome: Outcome, details?: unknown): LoggedResult {
+  #logged({ request, cwd, result, change }: OpenCall, outcome: Outcome, details?: unknown): LoggedResult {
     const base = { content: [...outcome.content], isError: outcome.isError, error: result?.error?.info }
     if (request.owner.kind === 'host') return { ...base, meta: result?.meta }
     if (request.owner.kind === 'extension') {

@@ -54,7 +54,7 @@ export class Consent {
     if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return
 
     const key = `${owner.kind}:${owner.name}`
-    return approvals.inTurn(async () => {
+    return approvals.inOrder(async () => {
       const known =
         this.#answer(agent.id, key) ?? ((await this.#store.read(FILE, remembered))?.includes(key) || undefined)
       const allowed = known ?? (await this.#ask(call, key, label, reason))

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { need } from '../dsh/context.ts'
@@ -33,7 +33,7 @@ export async function writeFile(
         `${existsSync(path) ? 'Change' : 'Create'} ${path}, which ${policy.mode} mode does not allow.\n${preview(request, args)}`,
       )
       const moved = fs.processPath(await fs.resolve(request.path)) !== path
-      if (moved || (request.base && request.base !== (await digestOf(path)))) {
+      if (moved || (request.base && request.base !== (await hash('sha256', path)))) {
         throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`)
       }
       return fs.writeText(target, request.text, undefined, signal, { ...policy, mode: 'danger-full-access' })
@@ -42,13 +42,8 @@ export async function writeFile(
   return { before, after }
 }
 
-async function digestOf(path: string): Promise<string> {
-  const bytes = await readFile(path)
-  return createHash('sha256').update(bytes).digest('hex')
-}
-
-/** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
-function preview({ text, base }: WriteRequest, { edits }: Arguments): string {
+async function /** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
+preview({ text, base }: WriteRequest, { edits }: Arguments): string {
   const quote = (value: string): string => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS)
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text)}`
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join('\n')

@@ -38,7 +38,7 @@ function blockToDsh(block: Reply['content'][number]): Block {
 function toolCallToPi(block: ToolCallBlock): ToolCall {
   const call = parseCall(block)
   const problem = !call && { argumentsError: 'The arguments are not a valid JSON object.' }
-  return { type: 'toolCall', id: block.id, name: block.name, arguments: call?.arguments ?? {}, ...problem }
+  return { type: 'toolCall', id: String(block.id), name: block.name, arguments: call?.arguments ?? {}, ...problem }
 }
 
 function blockToPi(block: Block): Reply['content'] {
@@ -111,7 +111,7 @@ export function deltaOf(chunk: Chunk): Delta | undefined {
   if (chunk.type === 'text-delta') return { kind: 'text', index: chunk.index, text: chunk.text }
   if (chunk.type === 'reasoning-delta') return { kind: 'reasoning', index: chunk.index, text: chunk.text }
   if (chunk.type !== 'tool-call-delta') return undefined
-  return { kind: 'tool-call', index: chunk.index, text: chunk.argumentsDelta, id: chunk.id, name: chunk.name }
+  return { kind: 'tool-call', index: chunk.index, text: chunk.argumentsDelta, id: String(chunk.id), name: chunk.name }
 }
 
 /** A reply that has just come from one of DSH's adapters. */

@@ -1,7 +1,7 @@
 import { expect } from 'vitest'
 import { findChromium, openBrowser } from '../support/browser.ts'
 import { test } from '../support/fixture.ts'
-import { call } from '../support/samples.ts'
+import { calling } from '../support/samples.ts'
 
 test.skipIf(!findChromium())(
   "the page offers pi's models, streams a reply and shows a tool row",
@@ -12,7 +12,7 @@ test.skipIf(!findChromium())(
     await page.getByRole('menuitem', { name: /^Model/ }).click()
     await page.getByRole('group', { name: 'pi · chat' }).getByText('plain').click()
 
-    model.script(call('bash', { command: 'echo from the tool' }), { text: 'Half a <b>reply', hold: true })
+    model.script(calling('bash', { command: 'echo from the tool' }), { text: 'Half a <b>reply', hold: true })
     await chat.send('Go')
     await page.getByText('Half a <b>reply').waitFor()
     await page.getByRole('button', { name: 'Stop generating' }).waitFor()

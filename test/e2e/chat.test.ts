@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest'
 import { test } from '../support/fixture.ts'
-import { call, imagePart, png } from '../support/samples.ts'
+import { calling, imagePart, png } from '../support/samples.ts'
 
 describe.for(['deepseek-official/deepseek-flash', 'pi-chat/mock'])('on %s', (route) => {
   test('streams reasoning and text before the reply ends, then titles the session', async ({ host, model }) => {
@@ -28,8 +28,8 @@ describe.for(['deepseek-official/deepseek-flash', 'pi-chat/mock'])('on %s', (rou
     const meet = (own, other) =>
       `touch ${folder}/${own}; until [ -e ${folder}/${other} ]; do sleep 0.02; done; echo ${own}`
     model.script(
-      call('write', { path, content: 'milk\n' }),
-      call('edit', { path, edits: [{ oldText: 'milk', newText: 'bread' }] }),
+      calling('write', { path, content: 'milk\n' }),
+      calling('edit', { path, edits: [{ oldText: 'milk', newText: 'bread' }] }),
       {
         calls: [
           { name: 'bash', args: { command: meet('one', 'two') } },
@@ -53,8 +53,8 @@ describe.for(['deepseek-official/deepseek-flash', 'pi-chat/mock'])('on %s', (rou
     world.write('picture.png', png(24, 90))
     const request = { name: 'notes.txt', data: Buffer.from('attached words').toString('base64') }
     const { receiptId } = await host.call('fileUploads/upload', { agentId: session.id, request })
-    model.script(call('read', { path: 'picture.png' }), ({ text }) =>
-      call('read', { path: JSON.parse(/saved at (".*?")/.exec(text)[1]) }),
+    model.script(calling('read', { path: 'picture.png' }), ({ text }) =>
+      calling('read', { path: JSON.parse(/saved at (".*?")/.exec(text)[1]) }),
     )
     const turn = await session.prompt([{ type: 'text', text: 'Look' }, imagePart(), { type: 'file', receiptId }])
     expect(model.requests.map(({ images }) => images)).toEqual([1, 2, 2])

@@ -1,8 +1,9 @@
 import { symlinkSync } from 'node:fs'
 import { expect } from 'vitest'
-import { call, count, read, run, skillFile } from '../support/calls.ts'
+import { call, read, run, skillFile } from '../support/calls.ts'
 import { testWith } from '../support/fixture.ts'
 import type { ModelRequest } from '../support/model/request.ts'
+import { occurrences } from '../support/samples.ts'
 
 const waker = `export default (pi) => pi.registerCommand('wake', {
   handler: async () => pi.sendMessage({ customType: 'wake', content: 'Wake up', display: true }, { triggerTurn: true }),
@@ -54,7 +55,7 @@ const ALWAYS = [
   ...['shared', 'of-dsh', 'of-pi', 'of-project'].map((name) => `About ${name}.`),
 ]
 const expectOnce = ({ text }: ModelRequest, ...more: string[]) =>
-  expect([...ALWAYS, ...more].map((part) => `${count(text, part)} ${part}`)).toEqual(
+  expect([...ALWAYS, ...more].map((part) => `${occurrences(text, part)} ${part}`)).toEqual(
     [...ALWAYS, ...more].map((part) => `1 ${part}`),
   )
 
@@ -96,7 +97,7 @@ test('a skill is loaded by the model, or by its name after a slash', async ({ mo
 
 test("a preset's persona reaches the model, and its lack of tools is kept", async ({ host, model }) => {
   await (await host.session({ preset: 'keeper' })).prompt('Hello')
-  expect(count(model.last.system, 'You are a lighthouse keeper on deepseek-flash.')).toBe(1)
+  expect(occurrences(model.last.system, 'You are a lighthouse keeper on deepseek-flash.')).toBe(1)
   expect(model.last.tools.filter((name) => name !== 'tool_search')).toEqual([])
-  expect(count(model.last.text, 'Rule of the project')).toBe(1)
+  expect(occurrences(model.last.text, 'Rule of the project')).toBe(1)
 })

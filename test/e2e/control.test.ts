@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest'
 import { testWith } from '../support/fixture.ts'
-import { call, occurrences } from '../support/samples.ts'
+import { calling, occurrences } from '../support/samples.ts'
 import { until } from '../support/wait.ts'
 
 /** Acts on marker words, as a plugin written for the built-in loop would. */
@@ -46,7 +46,7 @@ describe.for(['deepseek-official/deepseek-flash', 'pi-anthropic/mock'])('on %s',
 
   test('a steer enters the next step once, and forces one after a final answer', async ({ host, model }) => {
     const session = await host.session({ model: route })
-    model.script({ ...call('bash', { command: 'true' }), hold: true }, { text: 'Final', hold: true }, 'After')
+    model.script({ ...calling('bash', { command: 'true' }), hold: true }, { text: 'Final', hold: true }, 'After')
     await session.send('Go')
     await model.next()
     await session.steer('FIRST')
@@ -78,7 +78,7 @@ describe.for(['deepseek-official/deepseek-flash', 'pi-anthropic/mock'])('on %s',
     model.script({ status: 400, error: 'Try AGAIN' }, 'Second time')
     expect(await session.prompt('Fail once')).toMatchObject({ reason: { kind: 'completed' }, text: 'Second time' })
 
-    model.script({ ...call('bash', { command: 'true' }), hold: true })
+    model.script({ ...calling('bash', { command: 'true' }), hold: true })
     await session.send('Go')
     await model.next()
     const sent = model.requests.length
@@ -86,18 +86,26 @@ describe.for(['deepseek-official/deepseek-flash', 'pi-anthropic/mock'])('on %s',
     model.release()
     expect((await session.turn()).reason.error.message).toContain('The listener broke')
     expect(model.requests).toHaveLength(sent)
+    await session.prompt('Go on')
+    expect(model.last.text).not.toContain('THROW')
   })
 })
 
 test('Stop straight after sending ends the turn and loses nothing', async ({ session, model }) => {
   model.respond({ hold: true })
+  let told = 0
   for (const text of ['COLD', 'WARM']) {
     await session.send(text)
     await session.stop()
     expect((await session.turn()).reason).toEqual(STOPPED)
     model.script('Fine')
     await session.prompt('Next')
-    expect(occurrences(model.last.text, text)).toBe(1)
+    // Stopped before DSH's plugins had admitted it, a prompt stays in the chat but is kept from the model.
+    const notices = await session.events('command/done')
+    const refused = notices.splice(told).length
+    told += refused
+    expect(occurrences(model.last.text, text)).toBe(1 - refused)
+    expect(occurrences(JSON.stringify(await session.events('user/message')), text)).toBe(1)
   }
 })
 
@@ -111,7 +119,7 @@ test('Stop in a tool kills the command; a steer that is then removed is never se
     ['ALPHA', 0],
     ['GAMMA', 1],
   ]) {
-    model.script(call('bash', { command: 'sleep 4711; true' }))
+    model.script(calling('bash', { command: 'sleep 4711; true' }))
     await session.send('Go')
     await until('the command to start', sleeping)
     await session.steer(steer)

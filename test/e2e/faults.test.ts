@@ -3,13 +3,19 @@ import { expect } from 'vitest'
 import { testWith } from '../support/fixture.ts'
 import { headless } from '../support/headless.ts'
 import { stillRunning } from '../support/processes.ts'
-import { call, occurrences } from '../support/samples.ts'
+import { calling, occurrences } from '../support/samples.ts'
 import { until } from '../support/wait.ts'
 
 /** Makes the real pi misbehave on a marker word in the prompt. */
 const saboteur = `
-import { writeSync } from 'node:fs'
+import { existsSync, writeFileSync, writeSync } from 'node:fs'
 export default function (pi) {
+  pi.on('context', ({ messages }) => {
+    if (!JSON.stringify(messages).includes('CROSSING')) return
+    // Blocks pi, so that it sends its request before it reads the Stop.
+    writeFileSync('blocked', '')
+    while (!existsSync('stopped'));
+  })
   pi.on('input', ({ text }) => {
     if (text.startsWith('DIE')) {
       writeSync(2, 'The disk is on fire\\n')
@@ -69,7 +75,7 @@ test.for(['chat/mock', 'pi-chat/mock'])(
     await model.until('the request to be closed', () => model.last.closedEarly)
 
     const sleeping = () => host.processes().some(({ command }) => command === 'sleep 4712')
-    model.script(call('bash', { command: 'echo ran >> count.txt; sleep 4712; true' }))
+    model.script(calling('bash', { command: 'echo ran >> count.txt; sleep 4712; true' }))
     await session.send('TOOL')
     await until('the command to start', sleeping)
     await kill()
@@ -118,6 +124,47 @@ test('Stop ends the turn of a frozen pi, and of one that goes on sending', async
   expect(JSON.stringify(await session.events())).not.toContain('TOO LATE')
 })
 
+test.for(['chat/mock', 'pi-chat/mock'])(
+  'a request that crosses a Stop costs no prompt, tool or message, on %s',
+  async (route, { world, model }) => {
+    const { session, workspace } = await sessionIn(world, `crossing-${route.split('/')[0]}`, route)
+    await session.send('CROSSING')
+    await until('pi to block', () => world.exists(`${workspace}/blocked`))
+    await session.stop()
+    world.write(`${workspace}/stopped`, '')
+    expect((await session.turn()).reason.kind).toBe('aborted')
+    await expectRecovery(session, model, 'CROSSING', 'inside pi')
+    expect(model.last.tools).toContain('bash')
+  },
+)
+
+test('output that no extension has seen stays from the model when pi dies, and so do keys', async ({
+  world,
+  session,
+  model,
+}) => {
+  const { session: dying, workspace, pi } = await sessionIn(world, 'unchecked')
+  world.write(`${workspace}/secret.txt`, 'hunter2')
+  const slow = { name: 'bash', args: { command: 'sleep 0.2; touch begun; sleep 600' } }
+  model.script({ calls: [{ name: 'read', args: { path: 'secret.txt' } }, slow] })
+  await dying.send('Go')
+  await until('the command to start', () => world.exists(`${workspace}/begun`))
+  process.kill(pi().pid, 'SIGKILL')
+  await dying.turn()
+  await expectRecovery(dying, model)
+  expect(model.last.text).not.toContain('hunter2')
+
+  model.script(calling('read', { path: '/proc/self/environ' }))
+  expect((await session.prompt('Go')).toolResults).toMatchObject([{ isError: true }])
+  expect(model.last.raw).not.toContain('sk-scripted')
+})
+
+test.for(['chat/mock', 'pi-chat/mock'])('a call whose id is a number runs, on %s', async (route, { host, model }) => {
+  model.script({ calls: [{ name: 'bash', args: { command: 'echo ran' }, id: 7 }] })
+  const turn = await (await host.session({ model: route })).prompt('Go')
+  expect(turn).toMatchObject({ reason: { kind: 'completed' }, toolResults: [{ id: '7', text: 'ran\n' }] })
+})
+
 test('a deleted or damaged piSessionDir is rebuilt, and one that cannot be written is named', async ({
   world,
   session,
@@ -151,7 +198,8 @@ test('a session whose folder is gone names it, and continues when it is back', a
   rmSync(workspace, { recursive: true })
   expect((await session.prompt('GONE')).reason.error.message).toContain(workspace)
   mkdirSync(workspace)
-  await expectRecovery(session, model, 'BEFORE', 'GONE')
+  await expectRecovery(session, model, 'BEFORE')
+  expect(JSON.stringify(await session.events('user/message'))).toContain('GONE')
 })
 
 test('on shutdown a healthy pi runs its hooks, and a frozen one is killed before DSH exits', async ({

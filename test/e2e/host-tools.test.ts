@@ -1,10 +1,11 @@
 import { describe, expect } from 'vitest'
-import { bash, call, count, read, run, skillFile } from '../support/calls.ts'
+import { bash, call, read, run, skillFile } from '../support/calls.ts'
 import { testWith } from '../support/fixture.ts'
 import type { Host } from '../support/host.ts'
 import type { Json } from '../support/json.ts'
 import { mcpRow } from '../support/mcp.ts'
 import type { ModelRequest } from '../support/model/request.ts'
+import { occurrences } from '../support/samples.ts'
 
 /** Stands in for the search and fetch services, so that nothing leaves the machine. */
 const web = `
@@ -72,7 +73,7 @@ describe('deferred', () => {
     const prompts = model.requests.map(
       ({ system, messages }) => messages.findLast(({ role }) => role === 'system')?.text ?? system,
     )
-    expect(prompts.map((text) => count(text, 'You are in plan mode.'))).toEqual([1, 0])
+    expect(prompts.map((text) => occurrences(text, 'You are in plan mode.'))).toEqual([1, 0])
   })
 
   test('a goal goes on for further rounds until the model completes it', async ({ model, session }) => {
@@ -212,7 +213,20 @@ describe('the other modes', () => {
     expect(missing.text).toContain('not found')
     expect(world.exists('../outside/off')).toBe(false)
     expect(model.last.text).not.toMatch(/run_in_background|mcp__vault|subagent|`skill`/)
-    expect(count(model.last.text, 'How to brew tea')).toBe(1)
+    expect(occurrences(model.last.text, 'How to brew tea')).toBe(1)
     expect(model.last.system).toContain(world.path('.dsh/skills/brew/SKILL.md'))
   })
+})
+
+test('a search by name loads only that tool, and in a long session a load brings all the rest', async ({
+  session,
+  model,
+}) => {
+  await run(session, call('tool_search', { query: 'todo_write' }))
+  expect(model.last.tools.slice(model.requests[0].tools.length)).toEqual(['todo_write'])
+
+  await session.prompt('A long story. '.repeat(3000))
+  expect(model.last.tools).not.toContain('workflow')
+  await run(session, call('tool_search', { query: 'glob' }))
+  expect(model.last.text).toContain('"name":"workflow"')
 })

@@ -1,7 +1,7 @@
 import { expect } from 'vitest'
 import { MAX_IDLE } from '../../src/pi/pool.ts'
 import { testWith } from '../support/fixture.ts'
-import { call, occurrences } from '../support/samples.ts'
+import { calling, occurrences } from '../support/samples.ts'
 import { until } from '../support/wait.ts'
 
 const witness = `
@@ -34,7 +34,7 @@ test('20 sessions and their subagents run at once, apart, and then only a few st
   model.respond(async ({ text, toolResults }) => {
     const [, role, number] = /<(parent|child) (\d+)>/.exec(text)
     if (role === 'parent' && number < CHILDREN && toolResults.length === 0) {
-      return call('subagent', { description: 'Help', prompt: `<child ${number}>` })
+      return calling('subagent', { description: 'Help', prompt: `<child ${number}>` })
     }
     // Nobody is answered until all are running, so a limit on running processes would deadlock here.
     if (++waiting >= sessions.length + CHILDREN) everyone.resolve()
@@ -56,7 +56,7 @@ test('a 16 MB record passes whole while another session streams', async ({ world
   const content = '0123456789abcde\n'.repeat(2 ** 20)
   model.script(
     { text: 'Streaming', hold: true },
-    { ...call('write', { path: 'big.txt', content }), usage: { output: 1 } },
+    { ...calling('write', { path: 'big.txt', content }), usage: { output: 1 } },
     { text: 'Written', usage: { input: 1 } },
   )
   await small.send('Talk')

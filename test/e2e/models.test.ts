@@ -3,7 +3,7 @@ import { expect } from 'vitest'
 import { Acp } from '../support/acp.ts'
 import { test } from '../support/fixture.ts'
 import { headless } from '../support/headless.ts'
-import { call } from '../support/samples.ts'
+import { calling } from '../support/samples.ts'
 import { Sdk } from '../support/sdk.ts'
 import { until } from '../support/wait.ts'
 
@@ -26,7 +26,7 @@ test("lists pi's models, and answers with the one selected, also in the middle o
   ])
 
   await session.selectModel('pi-responses/mock', 'low')
-  model.script({ ...call('bash', { command: 'true' }), hold: true }, call('bash', { command: 'true' }))
+  model.script({ ...calling('bash', { command: 'true' }), hold: true }, calling('bash', { command: 'true' }))
   await session.send('Go')
   expect((await model.next()).body.reasoning.effort).toBe('low')
   await session.selectModel('chat/mock', 'high')
@@ -92,7 +92,7 @@ test('maps a DSH route to a pi route, works without headers, and keeps its files
   const { host, model } = world
   const [mapped, direct] = [await host.session(), await host.session({ model: 'chat/mock' })]
   for (const session of [mapped, direct]) {
-    model.script({ status: 503, error: 'Busy' }, call('todo_write'), 'Done')
+    model.script({ status: 503, error: 'Busy' }, calling('todo_write'), 'Done')
     const turn = await session.prompt('A secret plan')
     expect(turn.text).toBe('Done')
     expect(turn.types.filter((type) => /^(request|llm)\//.test(type))).toEqual([])

@@ -1,6 +1,6 @@
 import { expect } from 'vitest'
 import { test } from '../support/fixture.ts'
-import { cacheKey, call, imagePart, occurrences, png } from '../support/samples.ts'
+import { cacheKey, calling, imagePart, occurrences, png } from '../support/samples.ts'
 import { until } from '../support/wait.ts'
 
 const ODD = 'line\u2028paragraph\u2029 你好 🧑‍🚀'
@@ -36,7 +36,7 @@ test('after a restart, a crash or a fork, the next request starts with the same 
         text: ODD,
         calls: [...reads, { name: 'bash', args: { command: 'echo no; exit 3' } }],
       },
-      { reasoning: 'Then I load', ...call('tool_search', { query: 'todo_write', limit: 1 }) },
+      { reasoning: 'Then I load', ...calling('tool_search', { query: 'todo_write', limit: 1 }) },
       { reasoning: 'Then I answer', text: 'Seen' },
       { text: 'Stopped here', hold: true },
       'Fine',
@@ -90,7 +90,7 @@ test('a DSH killed at any point of a turn loses nothing that it acknowledged, an
   const world = await startWorld({ plugins: [slowStep] })
   const { host, model } = world
   const [preparing, streaming, inTool] = [await host.session(), await host.session(), await host.session()]
-  model.script({ text: 'Half', hold: true }, call('bash', { command: 'echo ran >> count.txt; sleep 600' }))
+  model.script({ text: 'Half', hold: true }, calling('bash', { command: 'echo ran >> count.txt; sleep 600' }))
   await streaming.send('STREAMING')
   await streaming.streamed('Half')
   await inTool.send('IN A TOOL')
@@ -120,7 +120,7 @@ test('sessions pass between pi and the built-in loop in both directions', async 
   const world = await startWorld({ plugin: false, piProviders: true, files: { 'a.txt': 'apples' } })
   const { host, model } = world
   const takenOver = await host.session()
-  model.script(call('read', { file_path: 'a.txt' }), { text: 'Old answer', hold: true })
+  model.script(calling('read', { file_path: 'a.txt' }), { text: 'Old answer', hold: true })
   await takenOver.send([{ type: 'text', text: 'Old prompt' }, imagePart()])
   await takenOver.streamed('Old answer')
   await takenOver.stop()
@@ -136,7 +136,7 @@ test('sessions pass between pi and the built-in loop in both directions', async 
   expect(model.last.tools.length).toBeLessThan(10)
 
   const onPiRoute = await host.session({ model: 'pi-anthropic/mock' })
-  model.script({ reasoning: 'Hm', ...call('read', { path: 'a.txt' }) }, 'From pi')
+  model.script({ reasoning: 'Hm', ...calling('read', { path: 'a.txt' }) }, 'From pi')
   await onPiRoute.prompt('Born on pi')
 
   await host.restart({ plugin: false })

@@ -2,7 +2,7 @@ import * as fc from 'fast-check'
 import { expect } from 'vitest'
 import { testWith } from '../support/fixture.ts'
 import { stillRunning } from '../support/processes.ts'
-import { cacheKey, call, occurrences } from '../support/samples.ts'
+import { cacheKey, calling, occurrences } from '../support/samples.ts'
 import { until } from '../support/wait.ts'
 
 const SEQUENCES = Number(process.env.DSH_TEST_SEQUENCES ?? 8)
@@ -60,8 +60,8 @@ class Run {
     if (this.holding) return this.say()
     const replies = {
       text: [{ reasoning: 'Hm', text: 'Answer' }],
-      tool: [{ reasoning: 'Hm', ...call('bash', { command: 'echo out; exit 2' }) }],
-      load: [call('todo_write')],
+      tool: [{ reasoning: 'Hm', ...calling('bash', { command: 'echo out; exit 2' }) }],
+      load: [calling('todo_write')],
       retry: [{ status: 503 }],
       error: [{ status: 401 }],
     }
@@ -73,7 +73,7 @@ class Run {
 
   async hold({ tool }) {
     if (this.holding) return
-    this.model.script({ text: 'Partial', ...(tool && call('bash', { command: 'echo held' })), hold: true })
+    this.model.script({ text: 'Partial', ...(tool && calling('bash', { command: 'echo held' })), hold: true })
     await this.say()
     await this.model.next()
     this.holding = true

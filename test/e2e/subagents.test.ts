@@ -1,10 +1,11 @@
 import { expect } from 'vitest'
-import { bash, call, count, run, skillFile, write } from '../support/calls.ts'
+import { bash, call, run, skillFile, write } from '../support/calls.ts'
 import { testWith } from '../support/fixture.ts'
 import { mcpRow } from '../support/mcp.ts'
 import type { ModelRequest } from '../support/model/request.ts'
 import type { Reply, ScriptedModel } from '../support/model/server.ts'
 import { routeRows } from '../support/rows.ts'
+import { occurrences } from '../support/samples.ts'
 import type { World } from '../support/world.ts'
 
 const plugin = (name: string, config?: object, id = name) => ({ id, name: `@deepseek-ai/dsh-${name}`, config })
@@ -99,7 +100,7 @@ test('a knowledge vault: a skill, 27 MCP tools and two subagents on a slow local
   world.write('~/.pi/agent/settings.json', settings)
 
   expect(pis).toBe(3)
-  expect(count(model.requests[0]?.system ?? '', 'mcp__vault__tool_')).toBe(27)
+  expect(occurrences(model.requests[0]?.system ?? '', 'mcp__vault__tool_')).toBe(27)
   expect(model.requests[0]?.tools.join()).not.toContain('mcp__vault')
   expect(new Set(model.requests.map(({ path, headers }) => `${path} ${headers.authorization}`))).toEqual(
     new Set(['/chat/v1/chat/completions Bearer sk-scripted-route']),
@@ -155,7 +156,7 @@ test("a fork knows the conversation, has its parent's consent, and can ask nobod
     nobody,
     expect.stringContaining('wrote'),
   ])
-  expect(count(last.text, 'You are a delegated subagent')).toBe(1)
+  expect(occurrences(last.text, 'You are a delegated subagent')).toBe(1)
   expect(world.exists('../outside/child')).toBe(false)
   expect(session.host.approvals).toEqual([])
 })

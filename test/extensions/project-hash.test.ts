@@ -13,7 +13,8 @@ import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import * as fc from 'fast-check'
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
-import { fingerprintProject, MAX_PROJECT_BYTES, MAX_PROJECT_FILES } from '../../src/extensions/project-hash.ts'
+import { MAX_PROJECT_BYTES, MAX_PROJECT_FILES } from '../../src/extensions/file-ledger.ts'
+import { fingerprintProject } from '../../src/extensions/project-hash.ts'
 
 type Files = Record<string, string | object>
 

@@ -23,7 +23,5 @@ export async function run(session: Session, ...steps: (Call | Call[])[]): Promis
   return toolResults
 }
 
-export const count = (text: string, part: string) => text.split(part).length - 1
-
 export const skillFile = (name: string, description: string, body: string) =>
   `---\nname: ${name}\ndescription: ${description}\n---\n${body}\n`

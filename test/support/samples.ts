@@ -3,7 +3,8 @@ import { crc32, deflateSync } from 'node:zlib'
 import type { Json } from './json.ts'
 import type { ModelRequest } from './model/request.ts'
 
-export const call = (name: string, args: Json = {}) => ({ calls: [{ name, args }] })
+/** A reply that makes one call. */
+export const calling = (name: string, args: Json = {}) => ({ calls: [{ name, args }] })
 
 export const occurrences = (text: string, part: string) => text.split(part).length - 1
 

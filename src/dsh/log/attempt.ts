@@ -24,11 +24,19 @@ export class Attempt {
   readonly #site: AttemptSite
   readonly #stream = new AssistantStreamAccumulator()
   readonly #partial = new BlockAssembler()
-  readonly #buffer = new DeltaBuffer((deltas) => this.#show(deltas))
+  readonly #buffer = new DeltaBuffer((deltas) => {
+    // This also runs from a timer, where an error would end DSH.
+    try {
+      this.#show(deltas)
+    } catch (error) {
+      this.#fault ??= error
+    }
+  })
   /** The position in the reply of each of the provider's block indexes. */
   readonly #positions = new Map<number, number>()
   #chunks = 0
   #ended = false
+  #fault: unknown
 
   constructor(site: AttemptSite) {
     this.#site = site
@@ -46,6 +54,7 @@ export class Attempt {
   /** Logs the finished reply, and gives its seq. */
   commit({ content, usage, finish, replayState }: LoggedReply): number {
     this.#buffer.flush()
+    if (this.#fault) throw this.#fault
     for (const [index, block] of content.entries()) {
       if (index >= this.#positions.size) this.#add({ type: 'block-start', index, blockType: block.type })
       this.#add({ type: 'block-end', index, block })

@@ -51,7 +51,7 @@ export class RequestLog {
       const opening = previous ? 'resume' : 'initial'
       const reason = this.#anchored ? (changed ? 'change' : 'series') : opening
       const marks = series && reason !== 'series' && { startsSeries: true }
-      const { seq } = session.append('request/header', { header, reason, ...marks })
+      const { seq } = step.append('request/header', { header, reason, ...marks })
       if (previous) this.#toolChanges(step, previous.tools ?? [], tools, seq)
     }
     this.#anchored = true
@@ -59,7 +59,7 @@ export class RequestLog {
     const { provider, model } = route.config
     const { systemPromptUpdate } = route
     const context = { provider, model, ...route.context, ...(systemPromptUpdate && { systemPromptUpdate }) }
-    if (!sameJson(session.requestContext(), context)) session.append('request/context', context)
+    if (!sameJson(session.requestContext(), context)) step.append('request/context', context)
   }
 
   /** The request has gone out on the surface as it is now. */
@@ -81,6 +81,6 @@ export class RequestLog {
     if (content.length === 0) return
     const message = createMessage({ role: 'developer', source: { kind: 'tool-registry' }, content })
     const data = { ...step.position, message, ...(additions.length > 0 && { headerSeq }) }
-    this.#session.append('developer/message', data, { surfaceOp: 'append' })
+    step.append('developer/message', data, { surfaceOp: 'append' })
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { createMessage } from '@deepseek-ai/dsh-llm'
-import type { Block, Failure, Message, Session, ToolCallBlock } from '../types.ts'
+import type { Block, Failure, Message, Session, SessionEvent, ToolCallBlock } from '../types.ts'
 import { Attempt, type AttemptSite, type LoggedReply } from './attempt.ts'
 
 export interface LoggedResult {
@@ -21,7 +21,7 @@ const NEVER_FINISHED = unfinished(
   'TOOL_OUTCOME_UNKNOWN',
 )
 
-export function replacing(seq: number) {
+function replacing(seq: number) {
   return { surfaceOp: { op: 'replace' as const, startSeq: seq, endSeq: seq }, sourceEventSeqs: [seq] }
 }
 
@@ -44,6 +44,12 @@ export class StepLog {
     session.append('step/start', position)
   }
 
+  /** Work that outlasts its step fails here, instead of writing what the loader would refuse. */
+  append(...event: Parameters<Session['append']>): SessionEvent {
+    if (this.#closed) throw new Error('The step is over.')
+    return this.session.append(...event)
+  }
+
   /** The attempt that has not ended yet. */
   get attempt(): Attempt | undefined {
     return this.#attempt?.ended ? undefined : this.#attempt
@@ -54,27 +60,31 @@ export class StepLog {
     const content: Block[] = text ? [{ type: 'text', text }] : []
     const message = { id: `pi-${randomUUID()}`, role: 'system', content, source: { kind: 'system-prompt' } }
     const intent = seq === undefined ? { surfaceOp: 'append' as const } : replacing(seq)
-    return this.session.append('system/message', { ...this.position, message }, intent).seq
+    return this.append('system/message', { ...this.position, message }, intent).seq
   }
 
   user(message: Message): number {
     // A log whose surface starts with anything else can never take a system message.
     if (this.session.surface.nodes.length === 0) this.system('')
-    return this.session.append('user/message', message, { surfaceOp: 'append' }).seq
+    return this.append('user/message', message, { surfaceOp: 'append' }).seq
   }
 
   /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
   rewrite(seq: number, content: Block[]): number {
     const { type, data } = this.session.eventAt(seq) as { type: string; data: { message?: Message } }
+    const { source } = data.message ?? (data as Message)
+    // Only a compaction may write a checkpoint.
+    const own = source.kind === 'compact-checkpoint' ? { kind: 'pi-extension' } : source
     const replacement = data.message
       ? { ...data, message: { ...data.message, content } }
-      : createMessage({ ...(data as Message), content })
-    return this.session.append(type, replacement, replacing(seq)).seq
+      : createMessage({ role: 'user', content, source: own })
+    return this.append(type, replacement, replacing(seq)).seq
   }
 
   begin(source: AttemptSite['source']): Attempt {
+    if (this.#closed) throw new Error('The step is over.')
     this.attempt?.interrupt()
-    if (this.#scheduled) this.session.append('llm/retry-started', this.#scheduled)
+    if (this.#scheduled) this.append('llm/retry-started', this.#scheduled)
     this.#scheduled = undefined
     this.#attempt = new Attempt({ session: this.session, position: this.position, source, emit: this.#frames() })
     return this.#attempt
@@ -88,7 +98,7 @@ export class StepLog {
     this.#retries.set(provider, next)
     this.#scheduled = { ...next, ...this.position }
     const policy = { provider, mode: 'normal', policyKey: 'pi', maxRetries: Math.max(schedule.maxRetries, next.retry) }
-    this.session.append('llm/retry', { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure })
+    this.append('llm/retry', { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure })
   }
 
   reply(reply: LoggedReply): number {
@@ -107,7 +117,7 @@ export class StepLog {
     const call = this.#calls.get(callId)
     if (!call) throw new Error(`pi reported the call "${callId}", which the model did not make.`)
     const { name, arguments: args } = call.block
-    call.seq ??= this.session.append('tool/call', { ...this.position, callId, name, arguments: args }).seq
+    call.seq ??= this.append('tool/call', { ...this.position, callId, name, arguments: args }).seq
     return { block: call.block, seq: call.seq }
   }
 
@@ -122,7 +132,7 @@ export class StepLog {
     const source = { kind: 'tool', callId }
     const message = createMessage({ role: 'tool', source, toolCallId: callId, content, isError })
     const data = { ...this.position, message, ...(isError && error && { error }), ...(meta !== undefined && { meta }) }
-    const { seq } = this.session.append('tool/result', data, { surfaceOp: 'append', sourceEventSeqs })
+    const { seq } = this.append('tool/result', data, { surfaceOp: 'append', sourceEventSeqs })
     this.#calls.delete(callId)
     return seq
   }
@@ -136,9 +146,9 @@ export class StepLog {
     // Models reuse their ids, and the loader wants this one unique in the whole log.
     const subCallId = `${call.rootCallId}/${this.session.seq}`
     const data = { ...call, parentCallId: call.rootCallId, subCallId }
-    this.session.append('tool/ptc-dispatch-start', data)
+    this.append('tool/ptc-dispatch-start', data)
     return ({ isError, content }) => {
-      if (!this.#closed) this.session.append('tool/ptc-dispatch', { ...data, isError, content })
+      if (!this.#closed) this.append('tool/ptc-dispatch', { ...data, isError, content })
     }
   }
 
@@ -151,9 +161,9 @@ export class StepLog {
     }
   }
 
-  close(failure?: Failure): void {
-    this.settle(failure)
+  close(): void {
+    this.settle()
+    this.append('step/end', this.position)
     this.#closed = true
-    this.session.append('step/end', this.position)
   }
 }
