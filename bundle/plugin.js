@@ -1925,6 +1925,7 @@ function outcomeOf(running, signal) {
 // src/tools/write.ts
 import { hash } from "node:crypto";
 import { existsSync as existsSync2 } from "node:fs";
+import { readFile as readFile3 } from "node:fs/promises";
 var PREVIEW_CHARACTERS = 600;
 async function writeFile2({ agent, approvals, execution, arguments: args }, request) {
   const { ctx } = agent;
@@ -1943,7 +1944,7 @@ async function writeFile2({ agent, approvals, execution, arguments: args }, requ
 ${preview(request, args)}`
     );
     const moved = fs.processPath(await fs.resolve(request.path)) !== path;
-    if (moved || request.base && request.base !== await hash("sha256", path)) {
+    if (moved || request.base && request.base !== hash("sha256", await readFile3(path))) {
       throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`);
     }
     return fs.writeText(target, request.text, void 0, signal, { ...policy, mode: "danger-full-access" });
@@ -1951,7 +1952,7 @@ ${preview(request, args)}`
   ctx.emit("fs/observed", target, { kind: "present", version }, execution);
   return { before, after };
 }
-async function preview({ text: text3, base }, { edits }) {
+function preview({ text: text3, base }, { edits }) {
   const quote = (value) => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS);
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text3)}`;
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join("\n");
@@ -4153,7 +4154,7 @@ import { z as z10 } from "zod";
 
 // src/extensions/file-ledger.ts
 import { hash as hash2 } from "node:crypto";
-import { constants as constants2, readdir as readdir2, readFile as readFile3, realpath, stat as stat2 } from "node:fs/promises";
+import { constants as constants2, readdir as readdir2, readFile as readFile4, realpath, stat as stat2 } from "node:fs/promises";
 import { isAbsolute, relative, sep } from "node:path";
 var MAX_PROJECT_FILES = 5e4;
 var MAX_PROJECT_BYTES = 500 * 2 ** 20;
@@ -4227,7 +4228,7 @@ var FileLedger = class {
   }
 };
 function read(path) {
-  return readFile3(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
+  return readFile4(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
 }
 
 // src/extensions/project-walk.ts
@@ -4765,7 +4766,7 @@ ${said}` : `${ending}.`;
 };
 
 // src/pi/locate.ts
-import { readFile as readFile4, realpath as realpath3 } from "node:fs/promises";
+import { readFile as readFile5, realpath as realpath3 } from "node:fs/promises";
 import { homedir as homedir3 } from "node:os";
 import { basename as basename3, dirname as dirname2, join as join6, resolve as resolve5 } from "node:path";
 import { z as z13 } from "zod";
@@ -4942,7 +4943,7 @@ async function findEntry(path, refuse2) {
     const manifest = await readManifest(path);
     entry2 = join6(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
   } else if (isShim(path)) {
-    const shim = await readFile4(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
+    const shim = await readFile5(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
     const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
     entry2 = resolve5(dirname2(await realpath3(path)), target);
   }
@@ -4957,7 +4958,7 @@ async function findPiPackage(file) {
 }
 async function readManifest(folder) {
   try {
-    return Manifest2.parse(JSON.parse((await readFile4(join6(folder, "package.json"), "utf8")).trim()));
+    return Manifest2.parse(JSON.parse((await readFile5(join6(folder, "package.json"), "utf8")).trim()));
   } catch {
     return void 0;
   }
@@ -5169,7 +5170,8 @@ async function start(ctx, raw) {
     await pool.dispose();
     port.dispose();
   });
-  if (!problem) pool.park().catch((error) => say(messageOf(error)));
+  const booted = ctx.get("profileContext")?.name === "web" ? ctx.loader.await() : Promise.resolve();
+  if (!problem) booted.finally(() => pool.park()).catch((error) => say(messageOf(error)));
   for (const name of ["provider", "model"]) {
     ctx.systemPrompt.variable(name, ({ modelSelection, agent }) => (modelSelection ?? agent?.options)?.[name]);
   }

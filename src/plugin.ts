@@ -61,7 +61,9 @@ export async function start(ctx: Context, raw: unknown): Promise<Factory> {
     await pool.dispose()
     port.dispose()
   })
-  if (!problem) pool.park().catch((error) => say(messageOf(error)))
+  // The web's first prompt waits for a person, so its boot comes first. The other profiles need pi at once.
+  const booted = ctx.get('profileContext')?.name === 'web' ? ctx.loader.await() : Promise.resolve()
+  if (!problem) booted.finally(() => pool.park()).catch((error) => say(messageOf(error)))
 
   for (const name of ['provider', 'model'] as const) {
     ctx.systemPrompt.variable(name, ({ modelSelection, agent }) => (modelSelection ?? agent?.options)?.[name])

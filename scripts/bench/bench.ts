@@ -76,6 +76,8 @@ export class Bench {
   /** Waits until no side has background work running or due, so that none is charged to the next timing. */
   async quiet() {
     await sleep(Math.max(0, ...this.#sides.map(({ busyUntil }) => busyUntil - performance.now())))
+    // A profiler keeps its host busy.
+    if (this.options.profile) return sleep(QUIET_MS * 4)
     const isQuiet = async () => {
       const pids = this.#sides.flatMap((side) => side.pids().all)
       const before = cpuMs(pids)

@@ -172,7 +172,7 @@ export interface Context {
   waterfall(event: string, ...args: unknown[]): Promise<unknown>
   plugin(plugin: unknown, config?: unknown): PromiseLike<{ ctx: Context; dispose(): Promise<void> }>
   fiber: { runtime?: { callback?: { prototype?: unknown } } | null; entry?: { parent: { data: Row[] } } }
-  loader: { import(name: string): Promise<Record<string, unknown>> }
+  loader: { import(name: string): Promise<Record<string, unknown>>; await(): Promise<unknown> }
   agents: {
     setFactory(factory: object): Dispose
     enter(agent: Agent, parent?: Agent): Dispose

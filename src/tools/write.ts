@@ -33,7 +33,7 @@ export async function writeFile(
         `${existsSync(path) ? 'Change' : 'Create'} ${path}, which ${policy.mode} mode does not allow.\n${preview(request, args)}`,
       )
       const moved = fs.processPath(await fs.resolve(request.path)) !== path
-      if (moved || (request.base && request.base !== (await hash('sha256', path)))) {
+      if (moved || (request.base && request.base !== hash('sha256', await readFile(path)))) {
         throw new Error(`${path} changed while the user was deciding. Nothing was written; read it again.`)
       }
       return fs.writeText(target, request.text, undefined, signal, { ...policy, mode: 'danger-full-access' })
@@ -42,8 +42,8 @@ export async function writeFile(
   return { before, after }
 }
 
-async function /** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
-preview({ text, base }: WriteRequest, { edits }: Arguments): string {
+/** DSH's approval panel shows nothing of a write, so the change goes into the reason. */
+function preview({ text, base }: WriteRequest, { edits }: Arguments): string {
   const quote = (value: string): string => excerpt(JSON.stringify(value), PREVIEW_CHARACTERS)
   if (!base || !Array.isArray(edits)) return `New content: ${quote(text)}`
   return edits.map(({ oldText, newText }) => `Replace ${quote(oldText)} with ${quote(newText)}`).join('\n')
