@@ -6,8 +6,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/warm-up.ts',
     // Longer than the harness's own deadlines, whose failures say more.
-    testTimeout: 90_000,
-    hookTimeout: 90_000,
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
     // A worker mostly waits for its host, so none of the cores needs to be held back.
     maxWorkers: Math.min(availableParallelism(), 8),
   },

@@ -1539,6 +1539,7 @@ var HostTools = class {
   #agent;
   #mode;
   #expected = /* @__PURE__ */ new Set(["structured_output"]);
+  #described;
   constructor(agent, mode) {
     this.#agent = agent;
     this.#mode = mode;
@@ -1563,13 +1564,21 @@ var HostTools = class {
     const offered = assembly.tools.filter(
       ({ name }) => this.#mode === "off" ? name === "structured_output" : !replaced.includes(name)
     );
-    const tools = offered.map(({ name, description: description2, parameters }) => {
-      const guidance = assembly.sections.filter((section) => toolOfSection(section) === name).map(({ text: text3 }) => text3);
-      const sequential = !this.#agent.ctx.tools.get(name, this.#agent)?.isConcurrencySafe;
-      return { name, description: [description2, ...guidance].filter(Boolean).join("\n\n"), parameters, sequential };
-    });
+    const tools = this.#describe(offered, assembly.sections.filter(toolOfSection));
     const load = this.#mode === "direct" ? tools.map(({ name }) => name) : [...this.#expected];
     return { tools, load, disabled, jobs };
+  }
+  /** Gives the same list for as long as nothing changes. DSH goes through all its tools to look up one. */
+  #describe(offered, guidance) {
+    const key = JSON.stringify([offered, guidance]);
+    if (key === this.#described?.key) return this.#described.tools;
+    const tools = offered.map(({ name, description: description2, parameters }) => {
+      const own = guidance.filter((section) => toolOfSection(section) === name).map(({ text: text3 }) => text3);
+      const sequential = !this.#agent.ctx.tools.get(name, this.#agent)?.isConcurrencySafe;
+      return { name, description: [description2, ...own].filter(Boolean).join("\n\n"), parameters, sequential };
+    });
+    this.#described = { key, tools };
+    return tools;
   }
   #expect(names) {
     for (const name of names) this.#expected.add(name);
@@ -2730,7 +2739,7 @@ var Link = class {
     try {
       pi = await pool.start({ cwd, args: ["--session", file, ...project] }, this.#hooks.handlers());
       const used = config.requestHeader ? [] : usedTools(history);
-      const live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: "", tools: [], hostTools: "" };
+      const live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: "", tools: [] };
       this.#live = live;
       const { entries, extensions } = await orAbort(pi.ready, signal);
       if (entries < lines.length - 1)
@@ -2747,7 +2756,10 @@ var Link = class {
   }
 };
 async function directoryOf(agent, signal) {
-  const cwd = await agent.ctx.get("workingDirectory")?.ensure(agent, signal) ?? agent.session.header.cwd ?? process.cwd();
+  const directories = agent.ctx.get("workingDirectory");
+  const current = directories?.get(agent.session) ?? agent.session.header.cwd ?? process.cwd();
+  if (existsSync3(`${current}/.`)) return current;
+  const cwd = await directories?.ensure(agent, signal) ?? current;
   if (!existsSync3(cwd))
     throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`);
   return cwd;
@@ -2852,10 +2864,15 @@ async function routeFor(agent, position, selection2) {
   const config = await agent.runtime.port.callConfig(agent, agent.events, position, selection2);
   return agent.router.resolve(config, position.signal);
 }
+function startFlush({ runtime, session }) {
+  runtime.ctx.sessions.flush(session).catch(() => {
+  });
+}
 async function admit(agent, log, recorder, prompt, signal) {
   const position = { turn: log.turn, step: log.steps + 1, signal };
   const claimed = agent.inbox.claim(log.turn, prompt);
   recorder.claimed(claimed);
+  startFlush(agent);
   const { assembly, selection: selection2 } = await assemble(agent, signal);
   const payload = { messages: claimed, modelSelection: selection2, ...position };
   const decision = await agent.events.waterfall("agent/pre-step", payload, async () => ({
@@ -2876,9 +2893,8 @@ async function planStep(agent, { admitted, route: route2, cwd, live }, recorder)
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
   loadout.load = [.../* @__PURE__ */ new Set([...loadout.load, ...live.used])];
   position.signal.throwIfAborted();
-  const json = JSON.stringify(tools);
-  const changed = json !== live.hostTools;
-  live.hostTools = json;
+  const changed = tools !== live.hostTools;
+  live.hostTools = tools;
   return { route: route2.pi, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
 }
 
@@ -3567,6 +3583,7 @@ var Turn = class {
   async #open(admitted, live) {
     const agent = this.#agent;
     this.#log.openStep();
+    if (admitted.messages.length === 0) startFlush(agent);
     const route2 = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal);
     await agent.listener.recordBacklog();
     const cwd = await directoryOf(agent, this.#signal);

@@ -24,9 +24,13 @@ try {
   )
   await using chat = await openBrowser(world.host)
   const { page } = chat
+  await page.setViewportSize({ width: 1200, height: 680 })
   await chat.send('sum([]) throws. Fix it.')
   await page.getByRole('button', { name: /^Completed in/ }).click()
-  await page.getByText('Edited 1 file').waitFor()
+  await page.getByText('Read files, edited files, ran commands').click()
+  await page.getByText('node check.js').first().waitFor()
+  await page.getByText('Edited sum.js').waitFor()
+  await page.mouse.move(0, 0)
   await page.screenshot({ path: join(checkout, 'docs', 'screenshot.png'), animations: 'disabled' })
 } finally {
   await world.destroy()

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'yaml'
+import { parsePiRoute } from '../../src/translate/routes.ts'
 import type { Json } from '../../test/support/json.ts'
 import { Changes } from '../../test/support/wait.ts'
 import { serveOfflineModel } from './offline-model.ts'
@@ -22,7 +23,9 @@ export async function chooseModel(home: string, piScript: string): Promise<Model
 
   const model = await piDefaultModel(home, piScript)
   if (model) {
-    return { description: `${model}, with your pi login`, rows: [noKeyDialog, { id: 'pi-agent', config: { model } }] }
+    // Not the plugin's own `model` key: a row's config is replaced whole, and the user may have set others.
+    const row = { id: 'agent-default-model', config: parsePiRoute(model) }
+    return { description: `${model}, with your pi login`, rows: [noKeyDialog, row] }
   }
   const { rows, env } = await serveOfflineModel()
   const description = 'a scripted offline demo. For a real one, set DEEPSEEK_API_KEY or log in to pi, and start again'

@@ -5,6 +5,7 @@ import { logNotice } from '../dsh/log/notice.ts'
 import { type Exposure, openExposure } from '../models/privacy.ts'
 import { PiError, type PiHandlers, type PiProcess } from '../pi/process.ts'
 import { SideFile } from '../pi/side-file.ts'
+import type { HostTool } from '../protocol/companion-api.ts'
 import type { Ready } from '../protocol/host-api.ts'
 import type { ToolSchema } from '../protocol/messages.ts'
 import { serial } from '../protocol/serial.ts'
@@ -26,8 +27,8 @@ export interface Live {
   /** pi's prompt and tools, which it sends only when they change. */
   prompt: string
   tools: ToolSchema[]
-  /** DSH's tools as it last got them, in JSON. */
-  hostTools: string
+  /** DSH's tools as it last got them. */
+  hostTools?: HostTool[]
   /** The tools to load again because the model has used them, where no header says which were loaded. */
   used: string[]
 }
@@ -122,7 +123,7 @@ export class Link {
     try {
       pi = await pool.start({ cwd, args: ['--session', file, ...project] }, this.#hooks.handlers())
       const used = config.requestHeader ? [] : usedTools(history)
-      const live: Live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: '', tools: [], hostTools: '' }
+      const live: Live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: '', tools: [] }
       this.#live = live
       const { entries, extensions } = await orAbort(pi.ready, signal)
       // pi takes a missing or damaged file for a shorter session, without a word.
@@ -142,8 +143,11 @@ export class Link {
 
 /** The session's folder, which may change between steps. Fails if it is gone. */
 export async function directoryOf(agent: Agent, signal: AbortSignal): Promise<string> {
-  const cwd =
-    (await agent.ctx.get('workingDirectory')?.ensure(agent, signal)) ?? agent.session.header.cwd ?? process.cwd()
+  const directories = agent.ctx.get('workingDirectory')
+  const current = directories?.get(agent.session) ?? agent.session.header.cwd ?? process.cwd()
+  // DSH's own check is slow, and queues behind the one that it makes for each step.
+  if (existsSync(`${current}/.`)) return current
+  const cwd = (await directories?.ensure(agent, signal)) ?? current
   if (!existsSync(cwd))
     throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`)
   return cwd

@@ -52,6 +52,11 @@ export async function routeFor(agent: PiAgent, position: Position, selection: Se
   return agent.router.resolve(config, position.signal)
 }
 
+/** Lets the disk work while something else does. The next checkpoint waits for this write, and meets its failure. */
+export function startFlush({ runtime, session }: PiAgent): void {
+  runtime.ctx.sessions.flush(session).catch(() => {})
+}
+
 /** Claims the next step's input, and lets DSH's plugins add to it, change it or refuse it. */
 export async function admit(
   agent: PiAgent,
@@ -63,6 +68,7 @@ export async function admit(
   const position = { turn: log.turn, step: log.steps + 1, signal }
   const claimed = agent.inbox.claim(log.turn, prompt)
   recorder.claimed(claimed)
+  startFlush(agent)
   const { assembly, selection } = await assemble(agent, signal)
   const payload = { messages: claimed, modelSelection: selection, ...position }
   const decision = await agent.events.waterfall<Decision>('agent/pre-step', payload, async () => ({
@@ -89,8 +95,7 @@ export async function planStep(
   const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources)
   loadout.load = [...new Set([...loadout.load, ...live.used])]
   position.signal.throwIfAborted()
-  const json = JSON.stringify(tools)
-  const changed = json !== live.hostTools
-  live.hostTools = json
+  const changed = tools !== live.hostTools
+  live.hostTools = tools
   return { route: route.pi, briefing, loadout: { ...loadout, ...(changed && { tools }) }, ...deliveries }
 }

@@ -13,7 +13,7 @@ import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
 import { directoryOf, type Live } from './link.ts'
 import { Recorder } from './recorder.ts'
-import { type Admitted, admit, Blocked, type OpenStep, planStep, routeFor } from './steps.ts'
+import { type Admitted, admit, Blocked, type OpenStep, planStep, routeFor, startFlush } from './steps.ts'
 
 /** How long tools and streams have to notice that the turn has ended. */
 const DRAIN_MS = 600
@@ -91,6 +91,8 @@ export class Turn {
   async #open(admitted: Admitted, live: Live): Promise<StepPlan> {
     const agent = this.#agent
     this.#log.openStep()
+    // Without input, this is usually all that the log gains before the request.
+    if (admitted.messages.length === 0) startFlush(agent)
     const route = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal)
     await agent.listener.recordBacklog()
     const cwd = await directoryOf(agent, this.#signal)

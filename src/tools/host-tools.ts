@@ -34,6 +34,7 @@ export class HostTools {
   readonly #agent: Agent
   readonly #mode: Config['hostTools']
   readonly #expected = new Set(['structured_output'])
+  #described: { key: string; tools: HostTool[] } | undefined
 
   constructor(agent: Agent, mode: Config['hostTools']) {
     this.#agent = agent
@@ -63,14 +64,23 @@ export class HostTools {
     const offered = assembly.tools.filter(({ name }) =>
       this.#mode === 'off' ? name === 'structured_output' : !replaced.includes(name),
     )
-    const tools = offered.map(({ name, description, parameters }): HostTool => {
-      // Guidance travels with its tool, so that loading one does not change the system prompt.
-      const guidance = assembly.sections.filter((section) => toolOfSection(section) === name).map(({ text }) => text)
-      const sequential = !this.#agent.ctx.tools.get(name, this.#agent)?.isConcurrencySafe
-      return { name, description: [description, ...guidance].filter(Boolean).join('\n\n'), parameters, sequential }
-    })
+    const tools = this.#describe(offered, assembly.sections.filter(toolOfSection))
     const load = this.#mode === 'direct' ? tools.map(({ name }) => name) : [...this.#expected]
     return { tools, load, disabled, jobs }
+  }
+
+  /** Gives the same list for as long as nothing changes. DSH goes through all its tools to look up one. */
+  #describe(offered: Assembly['tools'], guidance: Section[]): HostTool[] {
+    const key = JSON.stringify([offered, guidance])
+    if (key === this.#described?.key) return this.#described.tools
+    const tools = offered.map(({ name, description, parameters }) => {
+      // Guidance travels with its tool, so that loading one does not change the system prompt.
+      const own = guidance.filter((section) => toolOfSection(section) === name).map(({ text }) => text)
+      const sequential = !this.#agent.ctx.tools.get(name, this.#agent)?.isConcurrencySafe
+      return { name, description: [description, ...own].filter(Boolean).join('\n\n'), parameters, sequential }
+    })
+    this.#described = { key, tools }
+    return tools
   }
 
   #expect(names: string[]): void {

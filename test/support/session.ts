@@ -125,7 +125,7 @@ export class Session {
     return this.host.open((await this.#call('session/fork', { atSeq })).sessionId)
   }
 
-  /** DSH also saves the pick as the default, unless the world has a `defaultModel`. */
+  /** The pick also becomes the default, unless it is a DSH route and the world has a `defaultModel`. */
   async selectModel(route: string, reasoningEffort?: string) {
     // On the first boot of a home, pi's models arrive a moment after the host.
     const listed = async () =>

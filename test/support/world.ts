@@ -33,7 +33,7 @@ export interface HostOptions {
   plugins?: OrFromWorld<string[]>
   /** Added to the clean environment. An undefined value removes a variable. */
   env?: OrFromWorld<NodeJS.ProcessEnv>
-  /** The route of new sessions, such as `chat/mock`. Setting it also keeps a pick from becoming the default. */
+  /** The route of new sessions, such as `chat/mock`. Only a `pi-…` pick then replaces it. */
   defaultModel?: string
   /** Accept a boot in which a row did not activate. */
   allowBootFailures?: boolean
