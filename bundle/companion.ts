@@ -1322,9 +1322,16 @@ function companion(pi) {
   if (process.env.DSH_PI_PARKED) return;
   const handlers = { ping: () => null, savedTrust: ({ cwd }) => savedTrust(cwd) };
   const host = connect(handlers);
-  const { bindExtensions } = AgentSession.prototype;
+  const { bindExtensions, subscribe } = AgentSession.prototype;
+  AgentSession.prototype.subscribe = function(listener) {
+    return subscribe.call(this, (event) => {
+      if (this !== bound || event.type === "agent_settled") listener(event);
+    });
+  };
+  let bound;
   AgentSession.prototype.bindExtensions = async function(bindings) {
-    AgentSession.prototype.bindExtensions = bindExtensions;
+    Object.assign(AgentSession.prototype, { bindExtensions, subscribe });
+    bound = this;
     const entries = this.sessionManager.getBranch().length;
     Object.assign(handlers, attach(pi, this, host));
     await this.bindExtensions(redirectUi(bindings, this, host));

@@ -3092,7 +3092,8 @@ var Inbox = class {
     return this.#state()["next-step"];
   }
   get hasPending() {
-    return this.nextTurn.length + this.nextStep.length > 0;
+    const state = this.#state();
+    return TARGETS.some((target) => state[target].length > 0);
   }
   append(target, message2) {
     this.splice(target, Infinity, 0, [message2]);
@@ -3118,7 +3119,8 @@ var Inbox = class {
   }
   /** Takes the input of one step: every steer, and with `prompt`, the next queued prompt. */
   claim(turn, prompt) {
-    const claimed = [...this.#change("next-step", 0, Infinity, []), ...this.#change("next-turn", 0, Number(prompt), [])];
+    const claimed = this.#change("next-step", 0, Infinity, []);
+    if (prompt) claimed.push(...this.#change("next-turn", 0, 1, []));
     for (const message2 of claimed) this.#events.emit("agent/inbox/claimed", { message: message2, turn });
     return claimed;
   }

@@ -67,7 +67,8 @@ export class Inbox {
   }
 
   get hasPending(): boolean {
-    return this.nextTurn.length + this.nextStep.length > 0
+    const state = this.#state()
+    return TARGETS.some((target) => state[target].length > 0)
   }
 
   append(target: InboxTarget, message: Message): void {
@@ -100,7 +101,8 @@ export class Inbox {
 
   /** Takes the input of one step: every steer, and with `prompt`, the next queued prompt. */
   claim(turn: number, prompt: boolean): Message[] {
-    const claimed = [...this.#change('next-step', 0, Infinity, []), ...this.#change('next-turn', 0, Number(prompt), [])]
+    const claimed = this.#change('next-step', 0, Infinity, [])
+    if (prompt) claimed.push(...this.#change('next-turn', 0, 1, []))
     for (const message of claimed) this.#events.emit('agent/inbox/claimed', { message, turn })
     return claimed
   }

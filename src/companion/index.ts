@@ -30,9 +30,17 @@ export default function companion(pi: ExtensionAPI): void {
 
   // Extension hooks run before the user's own and swallow errors. The session's hooks run last and fail closed,
   // and this is the one public method that pi calls on the session before any extension starts.
-  const { bindExtensions } = AgentSession.prototype
+  const { bindExtensions, subscribe } = AgentSession.prototype
+  // RPC mode subscribes just before that, to print events that the host does not read. It shuts down on the one kept.
+  AgentSession.prototype.subscribe = function (listener) {
+    return subscribe.call(this, (event) => {
+      if (this !== bound || event.type === 'agent_settled') listener(event)
+    })
+  }
+  let bound: AgentSession | undefined
   AgentSession.prototype.bindExtensions = async function (bindings) {
-    AgentSession.prototype.bindExtensions = bindExtensions
+    Object.assign(AgentSession.prototype, { bindExtensions, subscribe })
+    bound = this
     const entries = this.sessionManager.getBranch().length
     Object.assign(handlers, attach(pi, this, host))
     await this.bindExtensions(redirectUi(bindings, this, host))

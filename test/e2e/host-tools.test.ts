@@ -163,6 +163,19 @@ async function audit(host: Host, route: string, pathKey: string) {
   }
 }
 
+test('a search by name loads only that tool, and in a long session a load brings all the rest', async ({
+  session,
+  model,
+}) => {
+  await run(session, call('tool_search', { query: 'todo_write' }))
+  expect(model.last.tools.slice(model.requests[0].tools.length)).toEqual(['todo_write'])
+
+  await session.prompt('A long story. '.repeat(3000))
+  expect(model.last.tools).not.toContain('workflow')
+  await run(session, call('tool_search', { query: 'glob' }))
+  expect(model.last.text).toContain('"name":"workflow"')
+})
+
 test('beside the built-in loop, the first request is at most a third and the log tells an auditor the same', async ({
   host,
   model,
@@ -216,17 +229,4 @@ describe('the other modes', () => {
     expect(occurrences(model.last.text, 'How to brew tea')).toBe(1)
     expect(model.last.system).toContain(world.path('.dsh/skills/brew/SKILL.md'))
   })
-})
-
-test('a search by name loads only that tool, and in a long session a load brings all the rest', async ({
-  session,
-  model,
-}) => {
-  await run(session, call('tool_search', { query: 'todo_write' }))
-  expect(model.last.tools.slice(model.requests[0].tools.length)).toEqual(['todo_write'])
-
-  await session.prompt('A long story. '.repeat(3000))
-  expect(model.last.tools).not.toContain('workflow')
-  await run(session, call('tool_search', { query: 'glob' }))
-  expect(model.last.text).toContain('"name":"workflow"')
 })
