@@ -1177,13 +1177,13 @@ var Requests = class {
     const toolHistory2 = this.#config.requestHeader ? this.#agent.session.toolHistory() : void 0;
     const request = { ...call.config, messages, toolHistory: toolHistory2, ...tools.length > 0 && { tools }, sessionId, signal };
     signal.throwIfAborted();
-    const attempt = step.begin(route2.source);
+    const attempt2 = step.begin(route2.source);
     const assembler = new BlockAssembler2();
     for await (const chunk of call.stream(markAgentLoopRequest(request))) {
       signal.throwIfAborted();
       assembler.push(chunk);
       const delta2 = deltaOf(chunk);
-      if (delta2) attempt.push(delta2);
+      if (delta2) attempt2.push(delta2);
     }
     signal.throwIfAborted();
     const { finish, usage: usage2, replayState } = assembler;
@@ -4785,14 +4785,14 @@ ${said}` : `${ending}.`;
 };
 
 // src/pi/locate.ts
-import { readFile as readFile5, realpath as realpath3 } from "node:fs/promises";
+import { readFileSync, realpathSync } from "node:fs";
 import { homedir as homedir3 } from "node:os";
 import { basename as basename3, dirname as dirname2, join as join6, resolve as resolve5 } from "node:path";
 import { z as z13 } from "zod";
 
 // src/pi/executables.ts
 import { execFile } from "node:child_process";
-import { access, constants as constants3, stat as stat3 } from "node:fs/promises";
+import { accessSync, constants as constants3, statSync } from "node:fs";
 import { isAbsolute as isAbsolute3, join as join5 } from "node:path";
 import { promisify } from "node:util";
 
@@ -4823,27 +4823,22 @@ function shimTarget(shim) {
 // src/pi/executables.ts
 var VERSION_DEADLINE_MS = 1e4;
 var isWindows = process.platform === "win32";
-async function findOnPath(name, env) {
+function findOnPath(name, env) {
   const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? "").split(":").filter(isAbsolute3);
-  const paths = [...new Set(folders)].flatMap((folder) => fileNames(join5(folder, name), env));
-  const usable = await Promise.all(paths.map(isExecutable));
-  return paths.filter((_, index) => usable[index]);
+  return [...new Set(folders)].flatMap((folder) => fileNames(join5(folder, name), env)).filter(isExecutable);
 }
 function fileNames(command, env) {
   return isWindows ? windowsFileNames(command, env) : [command];
 }
-async function isFile(path) {
-  return stat3(path).then(
-    (stats) => stats.isFile(),
-    () => false
-  );
+function isFile(path, mode = constants3.F_OK) {
+  try {
+    accessSync(path, mode);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }
-async function isExecutable(path) {
-  return access(path, constants3.X_OK).then(
-    () => isFile(path),
-    () => false
-  );
-}
+var isExecutable = (path) => isFile(path, constants3.X_OK);
 async function askVersion(command, args, env, deadlineMs = VERSION_DEADLINE_MS) {
   const options = { env, timeout: deadlineMs, killSignal: "SIGKILL", windowsHide: true };
   const running = promisify(execFile)(command, [...args, "--version"], options);
@@ -4870,7 +4865,7 @@ async function findNode(script, env, host = process) {
     if (isRecent(host.versions.node)) return host.execPath;
     rejected.push(`${host.execPath} is ${host.versions.node}`);
   }
-  for (const path of await findOnPath("node", env)) {
+  for (const path of findOnPath("node", env)) {
     try {
       const version = await askVersion(path, [], env);
       if (isRecent(version)) return path;
@@ -4913,73 +4908,89 @@ async function locatePi({
     const needed = `This plugin needs pi ${TESTED_VERSION} or a later 1.x.`;
     throw new Error(`${problem}. ${needed} ${fix}: ${commandLine(install)}`, { cause });
   };
-  const found = configured ? await findConfigured(configured, env, refuse2) : await findInstalled(pluginDir, env, refuse2);
+  const found = configured ? findConfigured(configured, env, refuse2) : findInstalled(pluginDir, env, refuse2);
   return inspect(found, env, refuse2);
 }
-async function findConfigured(piPath, env, refuse2) {
+function findConfigured(piPath, env, refuse2) {
   const expanded2 = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
   if (basename3(expanded2) === expanded2) {
-    const [path2] = await findOnPath(expanded2, env);
+    const [path2] = findOnPath(expanded2, env);
     return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
   }
   const path = resolve5(expanded2);
   for (const file of fileNames(path, env)) {
-    if (await isFile(file)) return { path: file, foundBy: "piPath" };
+    if (isFile(file)) return { path: file, foundBy: "piPath" };
   }
-  if (await isFile(join6(path, "package.json"))) return { path, foundBy: "piPath" };
+  if (isFile(join6(path, "package.json"))) return { path, foundBy: "piPath" };
   return refuse2(`piPath is "${piPath}", but there is no program or package at ${path}`);
 }
-async function findInstalled(pluginDir, env, refuse2) {
-  const real = await realpath3(pluginDir).catch(() => pluginDir);
+function findInstalled(pluginDir, env, refuse2) {
+  const real = attempt(
+    () => realpathSync(pluginDir),
+    () => pluginDir
+  );
   for (const folder of /* @__PURE__ */ new Set([...ancestors(real), ...ancestors(pluginDir)])) {
     const path2 = join6(folder, "node_modules", PACKAGE);
-    if (await isFile(join6(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
+    if (isFile(join6(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
   }
-  const [path] = await findOnPath("pi", env);
+  const [path] = findOnPath("pi", env);
   return { path: path ?? refuse2(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: "PATH" };
 }
 async function inspect(found, env, refuse2) {
-  const entry2 = await findEntry(found.path, refuse2);
-  const owner = await findPiPackage(entry2);
+  const entry2 = findEntry(found.path, refuse2);
+  const owner = findPiPackage(entry2);
   const supported = (version2) => {
     const renamed = owner?.name === OLD_PACKAGE ? `, from the discontinued package ${OLD_PACKAGE}` : "";
     return isSupported(version2) ? version2 : refuse2(`${found.path} is pi ${version2}${renamed}`);
   };
   const declared = owner && supported(owner.version);
   const isScript = /\.[cm]?js$/i.test(entry2);
-  if (!isScript && !await isExecutable(entry2)) refuse2(`${found.path} is not executable`);
-  const program = await isExecutable(found.path) && !isShim(found.path) ? found.path : entry2;
+  if (!isScript && !isExecutable(entry2)) refuse2(`${found.path} is not executable`);
+  const program = isExecutable(found.path) && !isShim(found.path) ? found.path : entry2;
   const command = isScript ? await findNode(found.path, env) : program;
   const args = isScript ? [entry2] : [];
   const version = declared ?? supported(await askVersion(command, args, env).catch((error) => refuse2(`${found.path} ${error.message}`, error)));
   const install = { ...found, version, command, args };
-  const isBundle = owner && entry2 === join6(owner.folder, "dist/bundle/cli.js") && await isFile(join6(dirname2(entry2), "index.js"));
+  const isBundle = owner && entry2 === join6(owner.folder, "dist/bundle/cli.js") && isFile(join6(dirname2(entry2), "index.js"));
   return isBundle ? { ...install, packageDir: owner.folder } : install;
 }
-async function findEntry(path, refuse2) {
+function findEntry(path, refuse2) {
   let entry2 = path;
-  if (!await isFile(path)) {
-    const manifest = await readManifest(path);
+  if (!isFile(path)) {
+    const manifest = readManifest(path);
     entry2 = join6(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
   } else if (isShim(path)) {
-    const shim = await readFile5(path, "utf8").catch((error) => refuse2(`${path} cannot be read`, error));
+    const shim = attempt(
+      () => readFileSync(path, "utf8"),
+      (error) => refuse2(`${path} cannot be read`, error)
+    );
     const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
-    entry2 = resolve5(dirname2(await realpath3(path)), target);
+    entry2 = resolve5(dirname2(realpathSync(path)), target);
   }
-  return realpath3(entry2).catch((error) => refuse2(`${path} points to ${entry2}, which is missing`, error));
+  return attempt(
+    () => realpathSync(entry2),
+    (error) => refuse2(`${path} points to ${entry2}, which is missing`, error)
+  );
 }
-async function findPiPackage(file) {
+function findPiPackage(file) {
   for (const folder of ancestors(dirname2(file))) {
-    const manifest = await readManifest(folder);
+    const manifest = readManifest(folder);
     if (manifest) return [PACKAGE, OLD_PACKAGE].includes(manifest.name) ? { ...manifest, folder } : void 0;
   }
   return void 0;
 }
-async function readManifest(folder) {
+function readManifest(folder) {
   try {
-    return Manifest2.parse(JSON.parse((await readFile5(join6(folder, "package.json"), "utf8")).trim()));
+    return Manifest2.parse(JSON.parse(readFileSync(join6(folder, "package.json"), "utf8").trim()));
   } catch {
     return void 0;
+  }
+}
+function attempt(work, otherwise) {
+  try {
+    return work();
+  } catch (error) {
+    return otherwise(error);
   }
 }
 function ancestors(path) {

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-import { access, constants, stat } from 'node:fs/promises'
+import { accessSync, constants, statSync } from 'node:fs'
 import { isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 import { windowsFileNames, windowsPathFolders } from './windows.ts'
@@ -8,30 +8,25 @@ const VERSION_DEADLINE_MS = 10_000
 const isWindows = process.platform === 'win32'
 
 /** Every executable of that name on PATH, in order. Relative entries would let a workspace supply one. */
-export async function findOnPath(name: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+export function findOnPath(name: string, env: NodeJS.ProcessEnv): string[] {
   const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? '').split(':').filter(isAbsolute)
-  const paths = [...new Set(folders)].flatMap((folder) => fileNames(join(folder, name), env))
-  const usable = await Promise.all(paths.map(isExecutable))
-  return paths.filter((_, index) => usable[index])
+  return [...new Set(folders)].flatMap((folder) => fileNames(join(folder, name), env)).filter(isExecutable)
 }
 
 export function fileNames(command: string, env: NodeJS.ProcessEnv): string[] {
   return isWindows ? windowsFileNames(command, env) : [command]
 }
 
-export async function isFile(path: string): Promise<boolean> {
-  return stat(path).then(
-    (stats) => stats.isFile(),
-    () => false,
-  )
+export function isFile(path: string, mode = constants.F_OK): boolean {
+  try {
+    accessSync(path, mode)
+    return statSync(path).isFile()
+  } catch {
+    return false
+  }
 }
 
-export async function isExecutable(path: string): Promise<boolean> {
-  return access(path, constants.X_OK).then(
-    () => isFile(path),
-    () => false,
-  )
-}
+export const isExecutable = (path: string): boolean => isFile(path, constants.X_OK)
 
 /** Runs a program with `--version`. A rejection's message says what the program did instead of answering. */
 export async function askVersion(

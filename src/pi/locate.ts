@@ -1,4 +1,5 @@
-import { readFile, realpath } from 'node:fs/promises'
+/** Files are read synchronously. While DSH boots, each wait would queue behind it, and pi could not load meanwhile. */
+import { readFileSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { z } from 'zod'
@@ -54,38 +55,41 @@ export async function locatePi({
     const needed = `This plugin needs pi ${TESTED_VERSION} or a later 1.x.`
     throw new Error(`${problem}. ${needed} ${fix}: ${commandLine(install)}`, { cause })
   }
-  const found = configured ? await findConfigured(configured, env, refuse) : await findInstalled(pluginDir, env, refuse)
+  const found = configured ? findConfigured(configured, env, refuse) : findInstalled(pluginDir, env, refuse)
   return inspect(found, env, refuse)
 }
 
-async function findConfigured(piPath: string, env: NodeJS.ProcessEnv, refuse: Refuse): Promise<Found> {
+function findConfigured(piPath: string, env: NodeJS.ProcessEnv, refuse: Refuse): Found {
   const expanded = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir())
   if (basename(expanded) === expanded) {
-    const [path] = await findOnPath(expanded, env)
+    const [path] = findOnPath(expanded, env)
     return { path: path ?? refuse(`piPath is "${piPath}", but no such command is on PATH`), foundBy: 'piPath' }
   }
   const path = resolve(expanded)
   for (const file of fileNames(path, env)) {
-    if (await isFile(file)) return { path: file, foundBy: 'piPath' }
+    if (isFile(file)) return { path: file, foundBy: 'piPath' }
   }
-  if (await isFile(join(path, 'package.json'))) return { path, foundBy: 'piPath' }
+  if (isFile(join(path, 'package.json'))) return { path, foundBy: 'piPath' }
   return refuse(`piPath is "${piPath}", but there is no program or package at ${path}`)
 }
 
-async function findInstalled(pluginDir: string, env: NodeJS.ProcessEnv, refuse: Refuse): Promise<Found> {
+function findInstalled(pluginDir: string, env: NodeJS.ProcessEnv, refuse: Refuse): Found {
   // pnpm keeps a peer beside the plugin's real folder. A linked plugin reaches the profile only through the link.
-  const real = await realpath(pluginDir).catch(() => pluginDir)
+  const real = attempt(
+    () => realpathSync(pluginDir),
+    () => pluginDir,
+  )
   for (const folder of new Set([...ancestors(real), ...ancestors(pluginDir)])) {
     const path = join(folder, 'node_modules', PACKAGE)
-    if (await isFile(join(path, 'package.json'))) return { path, foundBy: 'plugin' }
+    if (isFile(join(path, 'package.json'))) return { path, foundBy: 'plugin' }
   }
-  const [path] = await findOnPath('pi', env)
+  const [path] = findOnPath('pi', env)
   return { path: path ?? refuse(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: 'PATH' }
 }
 
 async function inspect(found: Found, env: NodeJS.ProcessEnv, refuse: Refuse): Promise<PiInstall> {
-  const entry = await findEntry(found.path, refuse)
-  const owner = await findPiPackage(entry)
+  const entry = findEntry(found.path, refuse)
+  const owner = findPiPackage(entry)
   const supported = (version: string) => {
     const renamed = owner?.name === OLD_PACKAGE ? `, from the discontinued package ${OLD_PACKAGE}` : ''
     return isSupported(version) ? version : refuse(`${found.path} is pi ${version}${renamed}`)
@@ -93,9 +97,9 @@ async function inspect(found: Found, env: NodeJS.ProcessEnv, refuse: Refuse): Pr
   const declared = owner && supported(owner.version)
 
   const isScript = /\.[cm]?js$/i.test(entry)
-  if (!isScript && !(await isExecutable(entry))) refuse(`${found.path} is not executable`)
+  if (!isScript && !isExecutable(entry)) refuse(`${found.path} is not executable`)
   // Version managers link every command to one program, which goes by the name it was called with.
-  const program = (await isExecutable(found.path)) && !isShim(found.path) ? found.path : entry
+  const program = isExecutable(found.path) && !isShim(found.path) ? found.path : entry
   const command = isScript ? await findNode(found.path, env) : program
   const args = isScript ? [entry] : []
   const version =
@@ -104,39 +108,53 @@ async function inspect(found: Found, env: NodeJS.ProcessEnv, refuse: Refuse): Pr
 
   const install = { ...found, version, command, args }
   const isBundle =
-    owner && entry === join(owner.folder, 'dist/bundle/cli.js') && (await isFile(join(dirname(entry), 'index.js')))
+    owner && entry === join(owner.folder, 'dist/bundle/cli.js') && isFile(join(dirname(entry), 'index.js'))
   return isBundle ? { ...install, packageDir: owner.folder } : install
 }
 
 /** The real file behind a package folder, a shim or a link. */
-async function findEntry(path: string, refuse: Refuse): Promise<string> {
+function findEntry(path: string, refuse: Refuse): string {
   let entry = path
-  if (!(await isFile(path))) {
-    const manifest = await readManifest(path)
+  if (!isFile(path)) {
+    const manifest = readManifest(path)
     entry = join(path, manifest?.bin?.pi ?? refuse(`The package.json in ${path} names no pi command`))
   } else if (isShim(path)) {
-    const shim = await readFile(path, 'utf8').catch((error) => refuse(`${path} cannot be read`, error))
+    const shim = attempt(
+      () => readFileSync(path, 'utf8'),
+      (error) => refuse(`${path} cannot be read`, error),
+    )
     const target = shimTarget(shim) ?? refuse(`${path} is not an npm or pnpm shim, so it cannot run without a shell`)
-    entry = resolve(dirname(await realpath(path)), target)
+    entry = resolve(dirname(realpathSync(path)), target)
   }
-  return realpath(entry).catch((error) => refuse(`${path} points to ${entry}, which is missing`, error))
+  return attempt(
+    () => realpathSync(entry),
+    (error) => refuse(`${path} points to ${entry}, which is missing`, error),
+  )
 }
 
 /** The package that holds a file, if it is pi. A wrapper may live in any other, whose version means nothing. */
-async function findPiPackage(file: string) {
+function findPiPackage(file: string) {
   for (const folder of ancestors(dirname(file))) {
-    const manifest = await readManifest(folder)
+    const manifest = readManifest(folder)
     if (manifest) return [PACKAGE, OLD_PACKAGE].includes(manifest.name) ? { ...manifest, folder } : undefined
   }
   return undefined
 }
 
-async function readManifest(folder: string): Promise<z.infer<typeof Manifest> | undefined> {
+function readManifest(folder: string): z.infer<typeof Manifest> | undefined {
   try {
-    return Manifest.parse(JSON.parse((await readFile(join(folder, 'package.json'), 'utf8')).trim()))
+    return Manifest.parse(JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8').trim()))
   } catch {
     // Absent or damaged: either way it does not describe a package.
     return undefined
+  }
+}
+
+function attempt<T>(work: () => T, otherwise: (error: unknown) => T): T {
+  try {
+    return work()
+  } catch (error) {
+    return otherwise(error)
   }
 }
 

@@ -13,7 +13,7 @@ export async function findNode(script: string, env: NodeJS.ProcessEnv, host: Hos
     if (isRecent(host.versions.node)) return host.execPath
     rejected.push(`${host.execPath} is ${host.versions.node}`)
   }
-  for (const path of await findOnPath('node', env)) {
+  for (const path of findOnPath('node', env)) {
     try {
       const version = await askVersion(path, [], env)
       if (isRecent(version)) return path
