@@ -85,7 +85,8 @@ class Run {
   }
 
   async stop() {
-    await this.session.stop()
+    // After a restart, DSH has no agent to stop until the session is used.
+    await this.session.stop().catch((error) => expect(!this.holding && error.message).toContain('not attached'))
     await this.settle()
   }
 
