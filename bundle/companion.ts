@@ -132,6 +132,9 @@ function isCompanion(session, source) {
 function userExtensions(session) {
   return session.extensionRunner.getExtensionPaths().slice(1).filter((path) => !isBuiltin({ path }));
 }
+function hookedBy({ resourceLoader }, ...events) {
+  return resourceLoader.getExtensions().extensions.filter((each) => !isBuiltin(each) && events.some((event) => each.handlers.get(event)?.length)).map(({ path }) => path);
+}
 function blocksOf(content) {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
 }
@@ -378,7 +381,8 @@ var Gate = class {
       };
       this.#calls.set(id, call);
       try {
-        const request = { id, parent, name: info.name, arguments: args, owner };
+        const hooked = hookedBy(this.#session, "tool_result", "message_end").length > 0;
+        const request = { id, parent, name: info.name, arguments: args, owner, hooked };
         const { content, isError, concludes } = await this.#host.call("tool", request, signal);
         this.#concluded ||= concludes;
         if (call.result && sameJson(call.result.content, content)) return { ...call.result, isError };
@@ -785,14 +789,35 @@ If you lack one of these, load it with ${SEARCH}: ${names.sort().join(", ")}
 </more_tools>`;
 }
 
+// src/companion/hold.ts
+var Hold = class {
+  #isOpen = false;
+  #release = () => {
+  };
+  open() {
+    this.#isOpen = true;
+    this.#release();
+  }
+  close() {
+    this.#isOpen = false;
+  }
+  /** Also returns when the run is aborted, since pi waits for that before it compacts or shuts down. */
+  async pass(signal) {
+    if (this.#isOpen || signal?.aborted) return;
+    const { promise, resolve } = Promise.withResolvers();
+    this.#release = resolve;
+    signal?.addEventListener("abort", () => resolve(), { once: true });
+    await promise;
+  }
+};
+
 // src/companion/loop.ts
 var Loop = class {
   #session;
   #host;
   #entries;
   #stage;
-  /** Resolved while pi may send requests. */
-  #attendance = Promise.withResolvers();
+  #hold = new Hold();
   #attended = false;
   #runs = 0;
   #stepOpen = false;
@@ -840,7 +865,7 @@ var Loop = class {
     } finally {
       this.report();
       this.#attended = false;
-      this.#attendance = Promise.withResolvers();
+      this.#hold.close();
       if (!this.#session.isIdle) this.#wake();
     }
   }
@@ -889,10 +914,10 @@ var Loop = class {
     const lead = input[position];
     if (!lead || !start || session.isStreaming) {
       this.#input = await this.#prepare(input);
-      this.#attendance.resolve();
+      this.#hold.open();
       return;
     }
-    this.#attendance.resolve();
+    this.#hold.open();
     await session.waitForIdle();
     this.#opening = { lead, before: await this.#prepare(input.slice(0, position)) };
     this.#input = await this.#prepare(input.slice(position + 1));
@@ -936,7 +961,7 @@ var Loop = class {
     };
     agent.prepareRequest = async (request, signal) => {
       if (!this.#attended) this.#wake();
-      await this.#attendance.promise;
+      await this.#hold.pass(signal);
       if (!this.#stepOpen && !signal?.aborted) await this.#openStep();
       this.#entries.append(this.#input.splice(0));
       return await prepareRequest?.(request, signal) ?? void 0;
@@ -1050,12 +1075,14 @@ var Models = class {
   #pi;
   #session;
   #host;
+  #payload;
   #served = /* @__PURE__ */ new Map();
   #chosen;
-  constructor(pi, session, host) {
+  constructor(pi, session, host, payload) {
     this.#pi = pi;
     this.#session = session;
     this.#host = host;
+    this.#payload = payload;
     const announce = () => {
       if (this.#chosen) host.notify("selected", this.#current());
     };
@@ -1115,17 +1142,58 @@ var Models = class {
       apiKey: "none",
       models: [...models.values()],
       streamSimple: (target, { messages }, options) => replyStream(target, options?.signal, async () => {
+        const system = getCurrentSystemPrompt(messages);
+        const body2 = options?.onPayload ? await this.#payload.apply(target, system, messages) : { system, messages };
         const request = {
           provider: target.provider.slice(DSH_PREFIX.length),
           model: target.id,
-          system: getCurrentSystemPrompt(messages),
-          messages: messages.flatMap((message) => toWire(message) ?? []),
+          system: body2.system,
+          messages: body2.messages.flatMap((message) => toWire(message) ?? []),
           tools: getCurrentTools(messages).map(schemaOf),
           maxTokens: options?.maxTokens
         };
         return fromWire(await this.#host.call("complete", request, options?.signal));
       })
     });
+  }
+};
+
+// src/companion/payload.ts
+var ADVICE = "Pick a model of a pi- provider, or switch that extension off.";
+var PayloadHooks = class {
+  #session;
+  #host;
+  #warned = false;
+  constructor(session, host) {
+    this.#session = session;
+    this.#host = host;
+  }
+  async apply(model, system, context) {
+    const paths = model.api === DSH_API ? hookedBy(this.#session, "before_provider_request").join(", ") : "";
+    if (!paths) return { system, messages: context };
+    const originals = context.filter(({ role }) => role !== "system");
+    const offered = originals.map(({ role, content }) => ({ role, content: structuredClone(content) }));
+    const body2 = { model: model.id, system, messages: offered };
+    const changed = await this.#session.extensionRunner.emitBeforeProviderRequest(body2);
+    const { model: id, system: prompt, messages, ...extra } = changed ?? {};
+    const fits = ({ role, content }, index) => messages?.[index]?.role === role && (Array.isArray(messages[index].content) || typeof content === "string");
+    if (typeof prompt !== "string" || messages?.length !== originals.length || !originals.every(fits)) {
+      throw new Error(
+        `A before_provider_request hook reshaped the request, so DSH did not send it. ${ADVICE}
+${paths}`
+      );
+    }
+    const unsent = [...Object.keys(extra), ...id === model.id ? [] : ["model"]];
+    if (unsent.length > 0 && !this.#warned) {
+      this.#warned = true;
+      const text = `A before_provider_request hook set ${unsent.join(", ")}, which DSH does not send. ${ADVICE}
+${paths}`;
+      this.#host.notify("notice", { text, error: true });
+    }
+    return {
+      system: prompt,
+      messages: originals.map((message, index) => ({ ...message, content: messages[index]?.content }))
+    };
   }
 };
 
@@ -1139,18 +1207,6 @@ function redactSummaries(pi, session) {
   const { agent } = session;
   const { streamFunction } = agent;
   agent.streamFunction = (model, context, options) => streamFunction(model, context, { onPayload: agent.onPayload, ...options });
-}
-function warnOfPayloadHooks(session, host) {
-  let warned = false;
-  return () => {
-    if (warned || session.model?.api !== DSH_API) return;
-    const paths = session.resourceLoader.getExtensions().extensions.filter((each) => !isBuiltin(each) && each.handlers.get("before_provider_request")?.length).map(({ path }) => path);
-    warned = paths.length > 0;
-    if (!warned) return;
-    const text = `An extension's before_provider_request hook does not run, because DSH sends this model's requests.
-Pick a model of a pi- provider to have it run. The hook is in ${paths.join(", ")}`;
-    host.notify("notice", { text, error: true });
-  };
 }
 
 // src/companion/requests.ts
@@ -1256,7 +1312,7 @@ function holdRequests(session, host, parts) {
   runner.emitContext = async (messages) => hooked() ? emitContext(messages) : messages;
   const sent = { prompt: "", tools: "" };
   function describe2(messages, prompt, tools) {
-    const rewritten = hooked() || session.settingsManager.getBlockImages();
+    const rewritten = hooked() || runner.hasHandlers("before_provider_request") || session.settingsManager.getBlockImages();
     const toolsJson = JSON.stringify(tools);
     const request = {
       entries: parts.entries.take(),
@@ -1274,9 +1330,10 @@ function holdRequests(session, host, parts) {
     return replyStream(model, signal, async (emit) => {
       parts.beforeRequest();
       const { messages, prompt, tools } = foldSystemMessages(context.messages, parts.addendum());
+      const body2 = await parts.payload.apply(model, prompt, messages);
       for (; ; ) {
         signal?.throwIfAborted();
-        const served = await host.call("request", describe2(messages, prompt, tools.map(schemaOf)), signal);
+        const served = await host.call("request", describe2(body2.messages, body2.system, tools.map(schemaOf)), signal);
         signal?.throwIfAborted();
         if (served) return served.stopReason === "error" ? fromWire(served) : tidy(fromWire(served));
         const stream = await streamFunction(
@@ -1335,12 +1392,14 @@ function companion(pi) {
     const entries = this.sessionManager.getBranch().length;
     Object.assign(handlers, attach(pi, this, host));
     await this.bindExtensions(redirectUi(bindings, this, host));
-    host.notify("ready", { entries, extensions: userExtensions(this) });
+    const hooksInput = hookedBy(this, "input", "message_end").length > 0;
+    host.notify("ready", { entries, extensions: userExtensions(this), hooksInput });
   };
 }
 function attach(pi, session, host) {
   const entries = new Entries(session);
-  const models = new Models(pi, session, host);
+  const payload = new PayloadHooks(session, host);
+  const models = new Models(pi, session, host, payload);
   const loadouts = new Loadouts(pi, session);
   const resources = new ResourceFilter(pi, session);
   const gate = new Gate(pi, session, host);
@@ -1352,15 +1411,12 @@ function attach(pi, session, host) {
     },
     concluded: () => gate.takeConclusion()
   });
-  const warn = warnOfPayloadHooks(session, host);
   holdRequests(session, host, {
     entries,
     models,
+    payload,
     addendum: () => [resources.briefing?.prompt, loadouts.listing].filter(Boolean).join("\n\n"),
-    beforeRequest() {
-      gate.guardAll();
-      warn();
-    }
+    beforeRequest: () => gate.guardAll()
   });
   redactSummaries(pi, session);
   mirrorCompaction(session, host, loop);

@@ -1,7 +1,7 @@
 // Generated from src/ by "npm run build". Do not edit.
 
 // src/plugin.ts
-import { dirname as dirname4, join as join8, resolve as resolve6 } from "node:path";
+import { dirname as dirname5, join as join8, resolve as resolve6 } from "node:path";
 import { fileURLToPath as fileURLToPath3 } from "node:url";
 import { expandHomePath as expandHomePath3, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
 
@@ -70,12 +70,12 @@ function stored(preparation, handle, count2) {
 
 // src/pi/side-file.ts
 import { existsSync } from "node:fs";
-import { appendFile, readFile as readFile2 } from "node:fs/promises";
+import { appendFile, readFile } from "node:fs/promises";
 import { z } from "zod";
 
 // src/pi/store.ts
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 // src/protocol/errors.ts
@@ -83,23 +83,11 @@ function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-// src/protocol/serial.ts
-function serial() {
-  let last = Promise.resolve();
-  return (job) => {
-    const done = last.then(job);
-    last = done.catch(() => {
-    });
-    return done;
-  };
-}
-
 // src/pi/store.ts
 var DAY_MS = 24 * 60 * 6e4;
 var PRIVATE = { mode: 384 };
 var Store = class {
   #root;
-  #inOrder = serial();
   constructor(root) {
     this.#root = root;
   }
@@ -126,22 +114,6 @@ var Store = class {
   writeLive(lines) {
     return this.write("live", `${process.pid}-${randomUUID()}.jsonl`, lines);
   }
-  /** A missing or damaged file reads as undefined. */
-  async read(name, schema3) {
-    try {
-      return schema3.parse(JSON.parse(await readFile(this.path("settings", name), "utf8")));
-    } catch {
-      return void 0;
-    }
-  }
-  /** Replaces a small JSON file in one step, after all earlier updates. */
-  update(name, schema3, change) {
-    return this.#inOrder(async () => {
-      const value = change(await this.read(name, schema3));
-      const draft = await this.write("settings", `${name}.${process.pid}`, [JSON.stringify(value, null, 2)]);
-      await rename(draft, this.path("settings", name));
-    });
-  }
   /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
   async sweep(sessionExists) {
     await this.#remove("live", (name) => !isRunning(Number.parseInt(name, 10)));
@@ -154,7 +126,8 @@ var Store = class {
   async #remove(folder, stale) {
     for (const name of await readdir(this.path(folder)).catch(() => [])) {
       const path = this.path(folder, name);
-      if (await stale(name, Date.now() - (await stat(path)).mtimeMs)) await rm(path, { recursive: true, force: true });
+      const found = await stat(path).catch(() => void 0);
+      if (found && await stale(name, Date.now() - found.mtimeMs)) await rm(path, { recursive: true, force: true });
     }
   }
   #fail(error) {
@@ -189,7 +162,7 @@ var SideFile = class {
   }
   /** Undefined if there is no file. A damaged line is skipped. */
   async read() {
-    const text3 = await readFile2(this.#path, "utf8").catch(() => void 0);
+    const text3 = await readFile(this.#path, "utf8").catch(() => void 0);
     return text3?.split("\n").flatMap((line) => {
       try {
         return line ? [record.parse(JSON.parse(line))] : [];
@@ -299,21 +272,33 @@ function plain(value) {
 var Compactions = class {
   /** Why the last one failed. */
   problem;
-  /** The seq of the last summary's event. */
-  summarySeq;
-  /** The `/compact` command that is running. */
-  commandId;
   #agent;
   #open;
+  #command;
   constructor(agent) {
     this.#agent = agent;
   }
   get running() {
     return this.#open !== void 0;
   }
+  /** `/compact` is running, and so a compaction may be logged outside a turn. */
+  get byCommand() {
+    return this.#command !== void 0;
+  }
+  /** Logs the compaction that `compact` causes as the command's, and gives the seq of its summary. */
+  async forCommand(id2, compact) {
+    this.#command = { id: id2 };
+    try {
+      await compact();
+      return this.#command.summarySeq;
+    } finally {
+      this.abandon();
+      this.#command = void 0;
+    }
+  }
   begin(turn) {
     this.problem = void 0;
-    this.#open ??= new CompactionLog(this.#agent, turn, this.commandId);
+    this.#open ??= new CompactionLog(this.#agent, turn, this.#command?.id);
     return this.#open;
   }
   /** Gives the checkpoint's seq, or undefined if the summary stands for nothing in the log. */
@@ -328,7 +313,7 @@ var Compactions = class {
     const { summary, text: text3, tokensBefore, details } = entry2;
     this.#open = void 0;
     const seq = log.commit({ summary, text: text3, shadowed, route: where.route, pi: plain({ tokensBefore, details }) });
-    this.summarySeq = seq - 1;
+    if (this.#command) this.#command.summarySeq = seq - 1;
     return seq;
   }
   fail(problem) {
@@ -355,314 +340,14 @@ function carrierWithoutCompaction(agent) {
 import { randomUUID as randomUUID3 } from "node:crypto";
 import { createMessage as createMessage3 } from "@deepseek-ai/dsh-llm";
 
-// src/dsh/log/attempt.ts
-import { AssistantStreamAccumulator, BlockAssembler, createMessage as createMessage2 } from "@deepseek-ai/dsh-llm";
-
-// src/protocol/deltas.ts
-var DeltaBuffer = class {
-  #deliver;
-  #deltas = [];
-  constructor(deliver) {
-    this.#deliver = deliver;
-  }
-  push(delta2) {
-    const last = this.#deltas.at(-1);
-    if (!last) setImmediate(() => this.flush());
-    if (last?.index === delta2.index && last.id === delta2.id && last.name === delta2.name) last.text += delta2.text;
-    else this.#deltas.push({ ...delta2 });
-  }
-  flush() {
-    const deltas = this.#deltas;
-    this.#deltas = [];
-    if (deltas.length > 0) this.#deliver(deltas);
-  }
+// src/protocol/companion-api.ts
+var DSH_API = "dsh";
+var DSH_PREFIX = "dsh-";
+var ERROR_TEXT = {
+  overflow: "context_length_exceeded",
+  retry: "server error",
+  final: "DSH has reported the failure"
 };
-
-// src/dsh/log/attempt.ts
-var Attempt = class {
-  #site;
-  #stream = new AssistantStreamAccumulator();
-  #partial = new BlockAssembler();
-  #buffer = new DeltaBuffer((deltas) => {
-    try {
-      this.#show(deltas);
-    } catch (error) {
-      this.#fault ??= error;
-    }
-  });
-  /** The position in the reply of each of the provider's block indexes. */
-  #positions = /* @__PURE__ */ new Map();
-  #chunks = 0;
-  #ended = false;
-  #fault;
-  constructor(site) {
-    this.#site = site;
-    site.emit({ type: "start", ...site.position });
-  }
-  get ended() {
-    return this.#ended;
-  }
-  push(delta2) {
-    if (!this.#ended) this.#buffer.push(delta2);
-  }
-  /** Logs the finished reply, and gives its seq. */
-  commit({ content: content2, usage: usage2, finish, replayState }) {
-    this.#buffer.flush();
-    if (this.#fault) throw this.#fault;
-    for (const [index, block] of content2.entries()) {
-      if (index >= this.#positions.size) this.#add({ type: "block-start", index, blockType: block.type });
-      this.#add({ type: "block-end", index, block });
-    }
-    if (usage2) this.#add({ type: "usage", usage: usage2 });
-    this.#add({ type: "finish", reason: finish, ...replayState && { replayState } });
-    return this.#end({ message: this.#message(content2, replayState), ...usage2 && { usage: usage2 } });
-  }
-  fail(failure, usage2) {
-    this.#buffer.flush();
-    if (usage2) this.#add({ type: "usage", usage: usage2 });
-    this.#add({ type: "finish", reason: { kind: "error", failure } });
-    this.#end();
-  }
-  /** Keeps what the user has already read. */
-  interrupt() {
-    this.#buffer.flush();
-    const content2 = this.#partial.interruptedBlocks();
-    this.#end(content2.length > 0 ? { message: this.#message(content2), interrupted: true } : void 0);
-  }
-  #show(deltas) {
-    for (const { kind, text: text3, id: id2 = "", name, ...delta2 } of deltas) {
-      const index = this.#positions.get(delta2.index) ?? this.#positions.size;
-      if (index === this.#positions.size) this.#add({ type: "block-start", index, blockType: kind });
-      this.#positions.set(delta2.index, index);
-      if (kind !== "tool-call") this.#add({ type: `${kind}-delta`, index, text: text3 });
-      else this.#add({ type: "tool-call-delta", index, id: id2, ...name && { name }, argumentsDelta: text3 });
-    }
-  }
-  #add(chunk) {
-    const timed = this.#stream.push({ time: Date.now(), chunk });
-    this.#partial.push(timed.chunk);
-    this.#site.emit({ type: "chunk", index: this.#chunks++, ...timed });
-  }
-  #message(content2, replayState) {
-    const source = { kind: "model", ...this.#site.source, ...replayState && { replayState } };
-    return createMessage2({ role: "assistant", content: content2, source });
-  }
-  #end(reply2) {
-    const { session, position, emit } = this.#site;
-    this.#ended = true;
-    const data = { ...position, ...reply2, stream: this.#stream.snapshot() };
-    const { type, seq } = reply2 ? session.append("assistant/message", data, { surfaceOp: "append" }) : session.append("assistant/attempt", data);
-    emit({ type: "end", index: this.#chunks, outcome: { kind: "committed", eventType: type, seq } });
-    return seq;
-  }
-};
-
-// src/dsh/log/step.ts
-var unfinished = (text3, code) => ({
-  content: [{ type: "text", text: text3 }],
-  isError: true,
-  error: { name: "AbortError", code }
-});
-var NEVER_STARTED = unfinished("The call was cancelled before it started.", "ABORTED_BEFORE_DISPATCH");
-var NEVER_FINISHED = unfinished(
-  "The call was cut off and may have had some effect. Check before you repeat it.",
-  "TOOL_OUTCOME_UNKNOWN"
-);
-function replacing(seq) {
-  return { surfaceOp: { op: "replace", startSeq: seq, endSeq: seq }, sourceEventSeqs: [seq] };
-}
-var StepLog = class {
-  session;
-  position;
-  #frames;
-  #calls = /* @__PURE__ */ new Map();
-  #attempt;
-  #retries = /* @__PURE__ */ new Map();
-  #scheduled;
-  #closed = false;
-  /** `frames` gives the publisher of a new attempt's live frames. */
-  constructor(session, position, frames) {
-    this.session = session;
-    this.position = position;
-    this.#frames = frames;
-    session.append("step/start", position);
-  }
-  /** Work that outlasts its step fails here, instead of writing what the loader would refuse. */
-  append(...event) {
-    if (this.#closed) throw new Error("The step is over.");
-    return this.session.append(...event);
-  }
-  /** The attempt that has not ended yet. */
-  get attempt() {
-    return this.#attempt?.ended ? void 0 : this.#attempt;
-  }
-  /** Appends a system message, or puts it in the place of the node `seq`. An empty one only holds a place. */
-  system(text3, seq) {
-    const content2 = text3 ? [{ type: "text", text: text3 }] : [];
-    const message2 = { id: `pi-${randomUUID3()}`, role: "system", content: content2, source: { kind: "system-prompt" } };
-    const intent = seq === void 0 ? { surfaceOp: "append" } : replacing(seq);
-    return this.append("system/message", { ...this.position, message: message2 }, intent).seq;
-  }
-  user(message2) {
-    if (this.session.surface.nodes.length === 0) this.system("");
-    return this.append("user/message", message2, { surfaceOp: "append" }).seq;
-  }
-  /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
-  rewrite(seq, content2) {
-    const { type, data } = this.session.eventAt(seq);
-    const { source } = data.message ?? data;
-    const own = source.kind === "compact-checkpoint" ? { kind: "pi-extension" } : source;
-    const replacement2 = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ role: "user", content: content2, source: own });
-    return this.append(type, replacement2, replacing(seq)).seq;
-  }
-  begin(source) {
-    if (this.#closed) throw new Error("The step is over.");
-    this.attempt?.interrupt();
-    if (this.#scheduled) this.append("llm/retry-started", this.#scheduled);
-    this.#scheduled = void 0;
-    this.#attempt = new Attempt({ session: this.session, position: this.position, source, emit: this.#frames() });
-    return this.#attempt;
-  }
-  /** Logs that pi will send a failed request again. The loader accepts that only under a request header. */
-  retry(failure, schedule) {
-    const { provider = "" } = this.session.requestHeader()?.config ?? {};
-    const { retryId = randomUUID3(), retry = 0 } = this.#retries.get(provider) ?? {};
-    const next = { retryId, retry: retry + 1 };
-    this.#retries.set(provider, next);
-    this.#scheduled = { ...next, ...this.position };
-    const policy = { provider, mode: "normal", policyKey: "pi", maxRetries: Math.max(schedule.maxRetries, next.retry) };
-    this.append("llm/retry", { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure });
-  }
-  reply(reply2) {
-    const calls = reply2.content.filter((block) => block.type === "tool-call");
-    if (new Set(calls.map(({ id: id2 }) => id2).filter(Boolean)).size < calls.length) {
-      throw new Error("The reply has tool calls with missing or repeated ids.");
-    }
-    if (!this.attempt) throw new Error("pi reported a reply that it had not requested.");
-    const seq = this.attempt.commit(reply2);
-    for (const block of calls) this.#calls.set(block.id, { block });
-    return seq;
-  }
-  /** Logs that a call of the reply has started, unless that is logged already. */
-  call(callId) {
-    const call = this.#calls.get(callId);
-    if (!call) throw new Error(`pi reported the call "${callId}", which the model did not make.`);
-    const { name, arguments: args } = call.block;
-    call.seq ??= this.append("tool/call", { ...this.position, callId, name, arguments: args }).seq;
-    return { block: call.block, seq: call.seq };
-  }
-  /** Keeps the outcome of a finished call, in case pi never reports it. */
-  finished(callId, fallback) {
-    const call = this.#calls.get(callId);
-    if (call) call.fallback = fallback;
-  }
-  result(callId, { content: content2, isError, error, meta }) {
-    const sourceEventSeqs = [this.call(callId).seq];
-    const source = { kind: "tool", callId };
-    const message2 = createMessage3({ role: "tool", source, toolCallId: callId, content: content2, isError });
-    const data = { ...this.position, message: message2, ...isError && error && { error }, ...meta !== void 0 && { meta } };
-    const { seq } = this.append("tool/result", data, { surfaceOp: "append", sourceEventSeqs });
-    this.#calls.delete(callId);
-    return seq;
-  }
-  /** Logs a call that another call made, and gives the function that logs its result. */
-  nested(call) {
-    const subCallId = `${call.rootCallId}/${this.session.seq}`;
-    const data = { ...call, parentCallId: call.rootCallId, subCallId };
-    this.append("tool/ptc-dispatch-start", data);
-    return ({ isError, content: content2 }) => {
-      if (!this.#closed) this.append("tool/ptc-dispatch", { ...data, isError, content: content2 });
-    };
-  }
-  /** Ends what is still under way: the attempt, as `failure` or else as an interruption, and the calls. */
-  settle(failure) {
-    if (failure) this.attempt?.fail(failure);
-    else this.attempt?.interrupt();
-    for (const [id2, { seq, fallback }] of this.#calls) {
-      this.result(id2, fallback ?? (seq === void 0 ? NEVER_STARTED : NEVER_FINISHED));
-    }
-  }
-  close() {
-    this.settle();
-    this.append("step/end", this.position);
-    this.#closed = true;
-  }
-};
-
-// src/dsh/log/turn.ts
-function liveFrames(sessionId, events) {
-  let attempts = 0;
-  let revision = 0;
-  return () => {
-    const attemptId = `${sessionId}:${++attempts}`;
-    return (frame) => events.emit("agent/assistant-stream", { frame: { ...frame, attemptId, revision: ++revision } });
-  };
-}
-var TurnLog = class {
-  turn;
-  #session;
-  #frames;
-  #steps = 0;
-  #closed = false;
-  #step;
-  constructor(session, turn, frames) {
-    this.#session = session;
-    this.turn = turn;
-    this.#frames = frames;
-    session.append("turn/start", { turn });
-  }
-  /** How many steps have been opened. */
-  get steps() {
-    return this.#steps;
-  }
-  get inStep() {
-    return this.#step !== void 0;
-  }
-  get step() {
-    if (!this.#step) throw new Error("No step is open.");
-    return this.#step;
-  }
-  openStep() {
-    if (this.#closed) throw new Error("The turn is over.");
-    this.closeStep();
-    this.#step = new StepLog(this.#session, { turn: this.turn, step: ++this.#steps }, this.#frames);
-  }
-  closeStep() {
-    const step = this.#step;
-    this.#step = void 0;
-    step?.close();
-  }
-  /** Ends the open step's attempt and calls, so that other messages may follow them. */
-  settle(reason) {
-    this.#step?.settle(reason.kind === "error" ? reason.error : void 0);
-  }
-  close(reason) {
-    this.settle(reason);
-    this.closeStep();
-    this.#closed = true;
-    this.#session.append("turn/end", { turn: this.turn, reason });
-  }
-};
-
-// src/models/requests.ts
-import { BlockAssembler as BlockAssembler2, markAgentLoopRequest } from "@deepseek-ai/dsh-llm";
-
-// src/dsh/log/notice.ts
-import { randomUUID as randomUUID4 } from "node:crypto";
-var ROW_CHARACTERS = 90;
-function rowText(text3) {
-  return text3.length > ROW_CHARACTERS && !text3.includes("\n") ? `${text3}
-` : text3;
-}
-function logNotice(session, text3, error = false) {
-  const commandId = `pi-${randomUUID4()}`;
-  session.append("command/run", { commandId, name: "pi", source: { kind: "user" } });
-  session.append("command/done", { commandId, kind: error ? "error" : "success", text: rowText(text3) });
-}
-
-// src/dsh/log/request.ts
-import { createMessage as createMessage4 } from "@deepseek-ai/dsh-llm";
-import { canonicalHeader, headerEquals } from "@deepseek-ai/dsh-session";
 
 // src/protocol/content.ts
 function textOf(content2) {
@@ -674,128 +359,6 @@ function sameJson(left, right) {
 function withTotals(usage2 = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }) {
   const totalTokens = usage2.input + usage2.output + usage2.cacheRead + usage2.cacheWrite;
   return { ...usage2, totalTokens, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 } };
-}
-
-// src/dsh/surface.ts
-function nodeAt(session, seq) {
-  const event = session.eventAt(seq);
-  const message2 = event && session.deriveEventMessage(event);
-  return event && message2 ? { event, message: message2 } : void 0;
-}
-var SurfaceView = class {
-  #session;
-  #select;
-  #items = [];
-  #read = 0;
-  #generation = -1;
-  constructor(session, select) {
-    this.#session = session;
-    this.#select = select;
-  }
-  get items() {
-    const { nodes, contentGeneration } = this.#session.surface;
-    if (contentGeneration !== this.#generation) {
-      this.#items = [];
-      this.#read = 0;
-      this.#generation = contentGeneration;
-    }
-    for (const seq of nodes.slice(this.#read)) {
-      const node = nodeAt(this.#session, seq);
-      const item = node && this.#select(node);
-      if (item !== void 0) this.#items.push(item);
-    }
-    this.#read = nodes.length;
-    return this.#items;
-  }
-};
-
-// src/dsh/log/request.ts
-var isPiPrompt = (message2) => message2.id.startsWith("pi-");
-var RequestLog = class {
-  #session;
-  #prompts;
-  #anchored = false;
-  #generation;
-  constructor(session) {
-    this.#session = session;
-    this.#generation = session.surface.contentGeneration;
-    this.#prompts = new SurfaceView(
-      session,
-      ({ event, message: message2 }) => message2.role === "system" ? { seq: event.seq, message: message2 } : void 0
-    );
-  }
-  /** A changed prompt follows the history where the route allows, which keeps its cache. Otherwise it is the head. */
-  prompt(step, text3, route2) {
-    const { nodes } = this.#session.surface;
-    const prompts = [...this.#prompts.items];
-    const latest = prompts.at(-1)?.message;
-    const [head] = nodes;
-    const appendable = route2.systemPromptUpdate === "in-history" && latest && isPiPrompt(latest) && !this.#replaced;
-    if (latest && textOf(latest.content) === text3 && (prompts.length === 1 || appendable)) return;
-    if (head === void 0 || appendable) step.system(text3);
-    else if (this.#session.eventAt(head)?.type === "system/message") {
-      for (const { seq } of prompts) if (seq !== head) step.system("", seq);
-      step.system(text3, head);
-    }
-  }
-  header(step, route2, tools, startsSeries) {
-    const session = this.#session;
-    const previous = session.requestHeader();
-    const header = canonicalHeader({ config: route2.config, adapterDefaults: route2.adapterDefaults, tools });
-    const series = startsSeries || this.#replaced;
-    const changed = !previous || !headerEquals(previous, header);
-    if (!this.#anchored || changed || series) {
-      const opening = previous ? "resume" : "initial";
-      const reason = this.#anchored ? changed ? "change" : "series" : opening;
-      const marks = series && reason !== "series" && { startsSeries: true };
-      const { seq } = step.append("request/header", { header, reason, ...marks });
-      if (previous) this.#toolChanges(step, previous.tools ?? [], tools, seq);
-    }
-    this.#anchored = true;
-    const { provider, model } = route2.config;
-    const { systemPromptUpdate } = route2;
-    const context = { provider, model, ...route2.context, ...systemPromptUpdate && { systemPromptUpdate } };
-    if (!sameJson(session.requestContext(), context)) step.append("request/context", context);
-  }
-  /** The request has gone out on the surface as it is now. */
-  sent() {
-    this.#generation = this.#session.surface.contentGeneration;
-  }
-  get #replaced() {
-    return this.#generation !== this.#session.surface.contentGeneration;
-  }
-  #toolChanges(step, before, after, headerSeq) {
-    const only = (tools, others, type) => tools.filter(({ name }) => !others.some((other) => other.name === name)).map(({ name }) => ({ type, toolName: name }));
-    const additions = only(after, before, "tool-addition");
-    const content2 = [...additions, ...only(before, after, "tool-removal")];
-    if (content2.length === 0) return;
-    const message2 = createMessage4({ role: "developer", source: { kind: "tool-registry" }, content: content2 });
-    const data = { ...step.position, message: message2, ...additions.length > 0 && { headerSeq } };
-    step.append("developer/message", data, { surfaceOp: "append" });
-  }
-};
-
-// src/protocol/companion-api.ts
-var DSH_API = "dsh";
-var DSH_PREFIX = "dsh-";
-var ERROR_TEXT = {
-  overflow: "context_length_exceeded",
-  retry: "server error",
-  final: "DSH has reported the failure"
-};
-
-// src/translate/errors.ts
-var OVERFLOW = "CONTEXT_WINDOW_EXCEEDED";
-var CODES = [
-  [/\b40[13]\b|api key|unauthori[sz]ed/i, "AUTH"],
-  [/\b429\b|rate.?limit/i, "RATE_LIMIT"],
-  [/^\D*\b4\d\d\b/, "INVALID_REQUEST"],
-  [/^\D*\b5\d\d\b|overloaded/i, "SERVER"],
-  [/the reply was empty/, "EMPTY_RESPONSE"]
-];
-function failureOf(message2, overflow = false) {
-  const code = overflow ? OVERFLOW : CODES.find(([pattern]) => pattern.test(message2))?.[1] ?? "PI_ERROR";
-  return { message: message2, code };
 }
 
 // src/translate/routes.ts
@@ -1100,10 +663,478 @@ async function messageToDsh(message2, media) {
   return { role: "user", content: content2, source: plain({ kind: EXTENSION_SOURCE, customType, display, details }) };
 }
 
+// src/dsh/log/attempt.ts
+import { AssistantStreamAccumulator, BlockAssembler, createMessage as createMessage2 } from "@deepseek-ai/dsh-llm";
+
+// src/protocol/deltas.ts
+var DeltaBuffer = class {
+  #deliver;
+  #deltas = [];
+  constructor(deliver) {
+    this.#deliver = deliver;
+  }
+  push(delta2) {
+    const last = this.#deltas.at(-1);
+    if (!last) setImmediate(() => this.flush());
+    if (last?.index === delta2.index && last.id === delta2.id && last.name === delta2.name) last.text += delta2.text;
+    else this.#deltas.push({ ...delta2 });
+  }
+  flush() {
+    const deltas = this.#deltas;
+    this.#deltas = [];
+    if (deltas.length > 0) this.#deliver(deltas);
+  }
+};
+
+// src/dsh/log/attempt.ts
+var Attempt = class {
+  #site;
+  #stream = new AssistantStreamAccumulator();
+  #partial = new BlockAssembler();
+  #buffer = new DeltaBuffer((deltas) => {
+    try {
+      this.#show(deltas);
+    } catch (error) {
+      this.#fault ??= error;
+    }
+  });
+  /** The position in the reply of each of the provider's block indexes. */
+  #positions = /* @__PURE__ */ new Map();
+  #chunks = 0;
+  #ended = false;
+  #fault;
+  constructor(site) {
+    this.#site = site;
+    site.emit({ type: "start", ...site.position });
+  }
+  get ended() {
+    return this.#ended;
+  }
+  push(delta2) {
+    if (!this.#ended) this.#buffer.push(delta2);
+  }
+  /** Logs the finished reply, and gives its seq. */
+  commit({ content: content2, usage: usage2, finish, replayState }) {
+    this.#buffer.flush();
+    if (this.#fault) throw this.#fault;
+    for (const [index, block] of content2.entries()) {
+      if (index >= this.#positions.size) this.#add({ type: "block-start", index, blockType: block.type });
+      this.#add({ type: "block-end", index, block });
+    }
+    if (usage2) this.#add({ type: "usage", usage: usage2 });
+    this.#add({ type: "finish", reason: finish, ...replayState && { replayState } });
+    return this.#end({ message: this.#message(content2, replayState), ...usage2 && { usage: usage2 } });
+  }
+  fail(failure, usage2) {
+    this.#buffer.flush();
+    if (usage2) this.#add({ type: "usage", usage: usage2 });
+    this.#add({ type: "finish", reason: { kind: "error", failure } });
+    this.#end();
+  }
+  /** Keeps what the user has already read. */
+  interrupt() {
+    this.#buffer.flush();
+    const content2 = this.#partial.interruptedBlocks();
+    this.#end(content2.length > 0 ? { message: this.#message(content2), interrupted: true } : void 0);
+  }
+  #show(deltas) {
+    for (const { kind, text: text3, id: id2 = "", name, ...delta2 } of deltas) {
+      const index = this.#positions.get(delta2.index) ?? this.#positions.size;
+      if (index === this.#positions.size) this.#add({ type: "block-start", index, blockType: kind });
+      this.#positions.set(delta2.index, index);
+      if (kind !== "tool-call") this.#add({ type: `${kind}-delta`, index, text: text3 });
+      else this.#add({ type: "tool-call-delta", index, id: id2, ...name && { name }, argumentsDelta: text3 });
+    }
+  }
+  #add(chunk) {
+    const timed = this.#stream.push({ time: Date.now(), chunk });
+    this.#partial.push(timed.chunk);
+    this.#site.emit({ type: "chunk", index: this.#chunks++, ...timed });
+  }
+  #message(content2, replayState) {
+    const source = { kind: "model", ...this.#site.source, ...replayState && { replayState } };
+    return createMessage2({ role: "assistant", content: content2, source });
+  }
+  #end(reply2) {
+    const { session, position, emit } = this.#site;
+    this.#ended = true;
+    const data = { ...position, ...reply2, stream: this.#stream.snapshot() };
+    const { type, seq } = reply2 ? session.append("assistant/message", data, { surfaceOp: "append" }) : session.append("assistant/attempt", data);
+    emit({ type: "end", index: this.#chunks, outcome: { kind: "committed", eventType: type, seq } });
+    return seq;
+  }
+};
+
+// src/dsh/log/step.ts
+var unfinished = (text3, code) => ({
+  content: [{ type: "text", text: text3 }],
+  isError: true,
+  error: { name: "AbortError", code }
+});
+var NEVER_STARTED = unfinished("The call was cancelled before it started.", "ABORTED_BEFORE_DISPATCH");
+var NEVER_FINISHED = unfinished(
+  "The call was cut off and may have had some effect. Check before you repeat it.",
+  "TOOL_OUTCOME_UNKNOWN"
+);
+function replacing(seq) {
+  return { surfaceOp: { op: "replace", startSeq: seq, endSeq: seq }, sourceEventSeqs: [seq] };
+}
+var StepLog = class {
+  session;
+  position;
+  #frames;
+  #calls = /* @__PURE__ */ new Map();
+  #attempt;
+  #retries = /* @__PURE__ */ new Map();
+  #scheduled;
+  #closed = false;
+  /** `frames` gives the publisher of a new attempt's live frames. */
+  constructor(session, position, frames) {
+    this.session = session;
+    this.position = position;
+    this.#frames = frames;
+    session.append("step/start", position);
+  }
+  /** Work that outlasts its step fails here, instead of writing what the loader would refuse. */
+  append(...event) {
+    if (this.#closed) throw new Error("The step is over.");
+    return this.session.append(...event);
+  }
+  /** The attempt that has not ended yet. */
+  get attempt() {
+    return this.#attempt?.ended ? void 0 : this.#attempt;
+  }
+  /** Appends a system message, or puts it in the place of the node `seq`. An empty one only holds a place. */
+  system(text3, seq) {
+    const content2 = text3 ? [{ type: "text", text: text3 }] : [];
+    const message2 = { id: `pi-${randomUUID3()}`, role: "system", content: content2, source: { kind: "system-prompt" } };
+    const intent = seq === void 0 ? { surfaceOp: "append" } : replacing(seq);
+    return this.append("system/message", { ...this.position, message: message2 }, intent).seq;
+  }
+  user(message2) {
+    if (this.session.surface.nodes.length === 0) this.system("");
+    return this.append("user/message", message2, { surfaceOp: "append" }).seq;
+  }
+  /** Gives the user message or tool result at `seq` other content for the model. The chat keeps the original. */
+  rewrite(seq, content2) {
+    const { type, data } = this.session.eventAt(seq);
+    const { source } = data.message ?? data;
+    const own = source.kind === "compact-checkpoint" ? { kind: EXTENSION_SOURCE } : source;
+    const replacement2 = data.message ? { ...data, message: { ...data.message, content: content2 } } : createMessage3({ role: "user", content: content2, source: own });
+    return this.append(type, replacement2, replacing(seq)).seq;
+  }
+  begin(source) {
+    if (this.#closed) throw new Error("The step is over.");
+    this.attempt?.interrupt();
+    if (this.#scheduled) this.append("llm/retry-started", this.#scheduled);
+    this.#scheduled = void 0;
+    this.#attempt = new Attempt({ session: this.session, position: this.position, source, emit: this.#frames() });
+    return this.#attempt;
+  }
+  /** Logs that pi will send a failed request again. The loader accepts that only under a request header. */
+  retry(failure, schedule) {
+    const { provider = "" } = this.session.requestHeader()?.config ?? {};
+    const { retryId = randomUUID3(), retry = 0 } = this.#retries.get(provider) ?? {};
+    const next = { retryId, retry: retry + 1 };
+    this.#retries.set(provider, next);
+    this.#scheduled = { ...next, ...this.position };
+    const policy = { provider, mode: "normal", policyKey: "pi", maxRetries: Math.max(schedule.maxRetries, next.retry) };
+    this.append("llm/retry", { ...this.#scheduled, ...policy, delayMs: schedule.delayMs, failure });
+  }
+  reply(reply2) {
+    const calls = reply2.content.filter((block) => block.type === "tool-call");
+    if (new Set(calls.map(({ id: id2 }) => id2).filter(Boolean)).size < calls.length) {
+      throw new Error("The reply has tool calls with missing or repeated ids.");
+    }
+    if (!this.attempt) throw new Error("pi reported a reply that it had not requested.");
+    const seq = this.attempt.commit(reply2);
+    for (const block of calls) this.#calls.set(block.id, { block });
+    return seq;
+  }
+  /** Logs that a call of the reply has started, unless that is logged already. */
+  call(callId) {
+    const call = this.#calls.get(callId);
+    if (!call) throw new Error(`pi reported the call "${callId}", which the model did not make.`);
+    const { name, arguments: args } = call.block;
+    call.seq ??= this.append("tool/call", { ...this.position, callId, name, arguments: args }).seq;
+    return { block: call.block, seq: call.seq };
+  }
+  /** Keeps the outcome of a finished call, in case pi never reports it. */
+  finished(callId, fallback) {
+    const call = this.#calls.get(callId);
+    if (call) call.fallback = fallback;
+  }
+  result(callId, { content: content2, isError, error, meta }) {
+    const sourceEventSeqs = [this.call(callId).seq];
+    const source = { kind: "tool", callId };
+    const message2 = createMessage3({ role: "tool", source, toolCallId: callId, content: content2, isError });
+    const data = { ...this.position, message: message2, ...isError && error && { error }, ...meta !== void 0 && { meta } };
+    const { seq } = this.append("tool/result", data, { surfaceOp: "append", sourceEventSeqs });
+    this.#calls.delete(callId);
+    return seq;
+  }
+  /** Logs a call that another call made, and gives the function that logs its result. */
+  nested(call) {
+    const subCallId = `${call.rootCallId}/${this.session.seq}`;
+    const data = { ...call, parentCallId: call.rootCallId, subCallId };
+    this.append("tool/ptc-dispatch-start", data);
+    return ({ isError, content: content2 }) => {
+      if (!this.#closed) this.append("tool/ptc-dispatch", { ...data, isError, content: content2 });
+    };
+  }
+  /** Ends what is still under way: the attempt, as `failure` or else as an interruption, and the calls. */
+  settle(failure) {
+    if (failure) this.attempt?.fail(failure);
+    else this.attempt?.interrupt();
+    for (const [id2, { seq, fallback }] of this.#calls) {
+      this.result(id2, fallback ?? (seq === void 0 ? NEVER_STARTED : NEVER_FINISHED));
+    }
+  }
+  close() {
+    this.settle();
+    this.append("step/end", this.position);
+    this.#closed = true;
+  }
+};
+
+// src/dsh/log/turn.ts
+function liveFrames(sessionId, events) {
+  let attempts = 0;
+  let revision = 0;
+  return () => {
+    const attemptId = `${sessionId}:${++attempts}`;
+    return (frame) => events.emit("agent/assistant-stream", { frame: { ...frame, attemptId, revision: ++revision } });
+  };
+}
+var TurnLog = class {
+  turn;
+  #session;
+  #frames;
+  #steps = 0;
+  #closed = false;
+  #step;
+  constructor(session, turn, frames) {
+    this.#session = session;
+    this.turn = turn;
+    this.#frames = frames;
+    session.append("turn/start", { turn });
+  }
+  /** How many steps have been opened. */
+  get steps() {
+    return this.#steps;
+  }
+  get inStep() {
+    return this.#step !== void 0;
+  }
+  get step() {
+    if (!this.#step) throw new Error("No step is open.");
+    return this.#step;
+  }
+  openStep() {
+    if (this.#closed) throw new Error("The turn is over.");
+    this.closeStep();
+    this.#step = new StepLog(this.#session, { turn: this.turn, step: ++this.#steps }, this.#frames);
+  }
+  closeStep() {
+    const step = this.#step;
+    this.#step = void 0;
+    step?.close();
+  }
+  /** Ends the open step's attempt and calls, so that other messages may follow them. */
+  settle(reason) {
+    this.#step?.settle(reason.kind === "error" ? reason.error : void 0);
+  }
+  close(reason) {
+    this.settle(reason);
+    this.closeStep();
+    this.#closed = true;
+    this.#session.append("turn/end", { turn: this.turn, reason });
+  }
+};
+
+// src/extensions/notices.ts
+import { stripVTControlCharacters } from "node:util";
+
+// src/dsh/log/notice.ts
+import { randomUUID as randomUUID4 } from "node:crypto";
+var ROW_CHARACTERS = 90;
+function rowText(text3) {
+  return text3.length > ROW_CHARACTERS && !text3.includes("\n") ? `${text3}
+` : text3;
+}
+function logNotice(session, text3, error = false) {
+  const commandId = `pi-${randomUUID4()}`;
+  session.append("command/run", { commandId, name: "pi", source: { kind: "user" } });
+  session.append("command/done", { commandId, kind: error ? "error" : "success", text: rowText(text3) });
+}
+
+// src/extensions/notices.ts
+var Notices = class {
+  /** How many there have been. */
+  count = 0;
+  #session;
+  #hasChat;
+  /** The open turn's notices, each with whether it is an error. */
+  #turn;
+  constructor({ ctx, session }) {
+    this.#session = session;
+    this.#hasChat = ctx.get("sessionController") !== void 0;
+    ctx.on("session/event", (owner, { type, data }) => {
+      if (owner !== session || !this.#hasChat) return;
+      if (type === "turn/start") this.#turn = { shown: /* @__PURE__ */ new Map(), answered: false };
+      else if (type === "assistant/message" && this.#turn) this.#turn.answered = true;
+      else if (type === "turn/end") this.#unfold(data.reason);
+    });
+  }
+  show(styled, error = false) {
+    const text3 = stripVTControlCharacters(styled);
+    if (!text3.trim()) return;
+    logNotice(this.#session, text3, error);
+    this.count++;
+    this.#turn?.shown.set(text3, error);
+    this.print(text3);
+  }
+  /** Only the web chat shows notices and the results of commands. Elsewhere they go to the console. */
+  print(text3) {
+    if (!this.#hasChat) console.error(`pi-agent: ${text3.trimEnd()}`);
+  }
+  /** The chat folds a completed turn's rows away. Its errors, or all of them if it has no reply, follow it again. */
+  #unfold({ kind }) {
+    const { shown = [], answered } = this.#turn ?? {};
+    this.#turn = void 0;
+    if (kind !== "completed") return;
+    queueMicrotask(() => {
+      for (const [text3, error] of shown) if (error || !answered) logNotice(this.#session, text3, error);
+    });
+  }
+};
+
+// src/models/requests.ts
+import { BlockAssembler as BlockAssembler2, markAgentLoopRequest } from "@deepseek-ai/dsh-llm";
+
+// src/dsh/log/request.ts
+import { createMessage as createMessage4 } from "@deepseek-ai/dsh-llm";
+import { canonicalHeader, headerEquals } from "@deepseek-ai/dsh-session";
+
+// src/dsh/surface.ts
+function nodeAt(session, seq) {
+  const event = session.eventAt(seq);
+  const message2 = event && session.deriveEventMessage(event);
+  return event && message2 ? { event, message: message2 } : void 0;
+}
+var SurfaceView = class {
+  #session;
+  #select;
+  #items = [];
+  #read = 0;
+  #generation = -1;
+  constructor(session, select) {
+    this.#session = session;
+    this.#select = select;
+  }
+  get items() {
+    const { nodes, contentGeneration } = this.#session.surface;
+    if (contentGeneration !== this.#generation) {
+      this.#items = [];
+      this.#read = 0;
+      this.#generation = contentGeneration;
+    }
+    for (const seq of nodes.slice(this.#read)) {
+      const node = nodeAt(this.#session, seq);
+      const item = node && this.#select(node);
+      if (item !== void 0) this.#items.push(item);
+    }
+    this.#read = nodes.length;
+    return this.#items;
+  }
+};
+
+// src/dsh/log/request.ts
+var isPiPrompt = (message2) => message2.id.startsWith("pi-");
+var RequestLog = class {
+  #session;
+  #prompts;
+  #anchored = false;
+  #generation;
+  constructor(session) {
+    this.#session = session;
+    this.#generation = session.surface.contentGeneration;
+    this.#prompts = new SurfaceView(
+      session,
+      ({ event, message: message2 }) => message2.role === "system" ? { seq: event.seq, message: message2 } : void 0
+    );
+  }
+  /** A changed prompt follows the history where the route allows, which keeps its cache. Otherwise it is the head. */
+  prompt(step, text3, route2) {
+    const { nodes } = this.#session.surface;
+    const prompts = [...this.#prompts.items];
+    const latest = prompts.at(-1)?.message;
+    const [head] = nodes;
+    const appendable = route2.systemPromptUpdate === "in-history" && latest && isPiPrompt(latest) && !this.#replaced;
+    if (latest && textOf(latest.content) === text3 && (prompts.length === 1 || appendable)) return;
+    if (head === void 0 || appendable) step.system(text3);
+    else if (this.#session.eventAt(head)?.type === "system/message") {
+      for (const { seq } of prompts) if (seq !== head) step.system("", seq);
+      step.system(text3, head);
+    }
+  }
+  header(step, route2, tools, startsSeries) {
+    const session = this.#session;
+    const previous = session.requestHeader();
+    const header = canonicalHeader({ config: route2.config, adapterDefaults: route2.adapterDefaults, tools });
+    const series = startsSeries || this.#replaced;
+    const changed = !previous || !headerEquals(previous, header);
+    if (!this.#anchored || changed || series) {
+      const opening = previous ? "resume" : "initial";
+      const reason = this.#anchored ? changed ? "change" : "series" : opening;
+      const marks = series && reason !== "series" && { startsSeries: true };
+      const { seq } = step.append("request/header", { header, reason, ...marks });
+      if (previous) this.#toolChanges(step, previous.tools ?? [], tools, seq);
+    }
+    this.#anchored = true;
+    const { provider, model } = route2.config;
+    const { systemPromptUpdate } = route2;
+    const context = { provider, model, ...route2.context, ...systemPromptUpdate && { systemPromptUpdate } };
+    if (!sameJson(session.requestContext(), context)) step.append("request/context", context);
+  }
+  /** The request has gone out on the surface as it is now. */
+  sent() {
+    this.#generation = this.#session.surface.contentGeneration;
+  }
+  get #replaced() {
+    return this.#generation !== this.#session.surface.contentGeneration;
+  }
+  #toolChanges(step, before, after, headerSeq) {
+    const only = (tools, others, type) => tools.filter(({ name }) => !others.some((other) => other.name === name)).map(({ name }) => ({ type, toolName: name }));
+    const additions = only(after, before, "tool-addition");
+    const content2 = [...additions, ...only(before, after, "tool-removal")];
+    if (content2.length === 0) return;
+    const message2 = createMessage4({ role: "developer", source: { kind: "tool-registry" }, content: content2 });
+    const data = { ...step.position, message: message2, ...additions.length > 0 && { headerSeq } };
+    step.append("developer/message", data, { surfaceOp: "append" });
+  }
+};
+
+// src/translate/errors.ts
+var OVERFLOW = "CONTEXT_WINDOW_EXCEEDED";
+var CODES = [
+  [/\b40[13]\b|api key|unauthori[sz]ed/i, "AUTH"],
+  [/\b429\b|rate.?limit/i, "RATE_LIMIT"],
+  [/^\D*\b4\d\d\b/, "INVALID_REQUEST"],
+  [/^\D*\b5\d\d\b|overloaded/i, "SERVER"],
+  [/the reply was empty/, "EMPTY_RESPONSE"]
+];
+function failureOf(message2, overflow = false) {
+  const code = overflow ? OVERFLOW : CODES.find(([pattern]) => pattern.test(message2))?.[1] ?? "PI_ERROR";
+  return { message: message2, code };
+}
+
 // src/models/requests.ts
 var Requests = class {
   /** Why the last attempt failed. A good reply clears it. */
   failure;
+  /** The last reply reached the output limit. */
+  cutOff = false;
   log;
   #ctx;
   #agent;
@@ -1166,6 +1197,7 @@ var Requests = class {
     const logged = streamed ? { ...own, ...keepOriginal(own, streamed), usage: streamed.usage } : own;
     const content2 = logged.content.map((block) => block.type === "tool-call" ? convertBlock(block, callToDsh) : block);
     this.failure = void 0;
+    this.cutOff = reply2.stopReason === "length";
     this.#streamed = void 0;
     return step.reply({ ...logged, content: content2 });
   }
@@ -1205,6 +1237,60 @@ var Requests = class {
 // src/models/catalog.ts
 import { z as z3 } from "zod";
 
+// src/dsh/settings-file.ts
+import { mkdir as mkdir2, readFile as readFile2 } from "node:fs/promises";
+import { dirname } from "node:path";
+import { withFileLock, writeFileAtomic } from "@deepseek-ai/dsh-atomic-write";
+
+// src/protocol/serial.ts
+function serial() {
+  let last = Promise.resolve();
+  return (job) => {
+    const done = last.then(job);
+    last = done.catch(() => {
+    });
+    return done;
+  };
+}
+
+// src/dsh/settings-file.ts
+var PRIVATE2 = { mode: 384, dirMode: 448 };
+var SettingsFile = class {
+  #path;
+  #schema;
+  #inOrder = serial();
+  constructor(path, schema3) {
+    this.#path = path;
+    this.#schema = schema3;
+  }
+  /** Undefined if there is no file. A damaged one is an error, so that it is never taken for an empty one. */
+  async read() {
+    try {
+      return this.#schema.parse(JSON.parse(new TextDecoder().decode(await readFile2(this.#path))));
+    } catch (cause) {
+      const { code } = cause;
+      if (code === "ENOENT" || code === "ENOTDIR") return void 0;
+      const problem = code ? `cannot be read (${code})` : "is damaged";
+      throw new Error(`${this.#path} ${problem}. Correct it or delete it.`, { cause });
+    }
+  }
+  write(value) {
+    return this.#inOrder(() => this.#replace(value));
+  }
+  update(change) {
+    return this.#inOrder(async () => {
+      await mkdir2(dirname(this.#path), { recursive: true, mode: PRIVATE2.dirMode });
+      await withFileLock(this.#path, async () => this.#replace(change(await this.read())));
+    }).catch((cause) => {
+      throw new Error(`Cannot save ${this.#path}: ${messageOf(cause)}`, { cause });
+    });
+  }
+  #replace(value) {
+    return writeFileAtomic(this.#path, `${JSON.stringify(value, null, 2)}
+`, PRIVATE2);
+  }
+};
+
 // src/pi/errand.ts
 var ignore = () => {
 };
@@ -1230,16 +1316,20 @@ var UNATTENDED = {
   selected: ignore,
   reload: ignore
 };
-async function errand(pool, store, work) {
+async function errand(pool, store, work, signal) {
   const pi = await pool.start(
     { cwd: await store.folder("empty"), args: ["--no-session", "--no-approve"] },
     UNATTENDED,
     false
   );
+  const stop = () => void pi.kill("Stopped.");
+  if (signal?.aborted) stop();
+  signal?.addEventListener("abort", stop);
   try {
     await pi.ready;
     return await work(pi);
   } finally {
+    signal?.removeEventListener("abort", stop);
     void pi.end();
   }
 }
@@ -1346,7 +1436,6 @@ var Rpc = class {
 };
 
 // src/models/catalog.ts
-var FILE2 = "catalog.json";
 var listing = z3.object({ models: z3.array(piModel), commands: z3.array(piCommand), thinking: z3.string() });
 var LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 function levelsOf({ reasoning, thinkingLevelMap: map = {} }) {
@@ -1363,19 +1452,23 @@ var Catalog = class {
   problem;
   #pool;
   #store;
+  #file;
   #listeners = /* @__PURE__ */ new Set();
+  /** Models that only some sessions' pi has. A refresh does not see them, and must not drop them. */
+  #added = [];
   #refreshing;
   constructor(pool, store) {
     this.#pool = pool;
     this.#store = store;
+    this.#file = new SettingsFile(store.path("settings", "catalog.json"), listing);
   }
   onChange(listener) {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
-  /** False if there is no stored listing. */
+  /** False if no listing is stored, or it is damaged. */
   async restore() {
-    const stored3 = await this.#store.read(FILE2, listing);
+    const stored3 = await this.#file.read().catch(() => void 0);
     if (stored3) this.#set(stored3);
     return stored3 !== void 0;
   }
@@ -1391,7 +1484,8 @@ var Catalog = class {
   /** Adds models that only one session's pi has, such as those of a project's extension. */
   add(models) {
     const fresh = models.filter(({ provider, id: id2 }) => !this.lookUp(provider, id2));
-    if (fresh.length > 0) this.#set({ ...this.listing, models: [...this.listing.models, ...fresh] });
+    this.#added.push(...fresh);
+    if (fresh.length > 0) this.#set(this.listing);
   }
   /** Takes a route in DSH's spelling. */
   async find(route2) {
@@ -1415,11 +1509,14 @@ var Catalog = class {
       ({ id: id2, provider, reasoning }) => reasoning && id2 === state.model?.id && provider === state.model.provider
     );
     this.problem = void 0;
-    this.#set({ models, commands, thinking: thinks ? state.thinkingLevel : "medium" });
-    await this.#store.update(FILE2, listing, () => this.listing);
+    const loaded = { models, commands, thinking: thinks ? state.thinkingLevel : "medium" };
+    this.#set(loaded);
+    await this.#file.write(loaded);
   }
   #set(next) {
     this.listing = next;
+    const added = this.#added.filter(({ provider, id: id2 }) => !this.lookUp(provider, id2));
+    this.listing = { ...next, models: [...next.models, ...added] };
     for (const listener of this.#listeners) listener();
   }
 };
@@ -1803,6 +1900,7 @@ import { constants } from "node:os";
 import * as sandbox from "@deepseek-ai/dsh-sandbox";
 var TERM_GRACE_MS = 500;
 var TAIL_CHARACTERS = 16384;
+var LATE_BYTES = 4 * 2 ** 20;
 var LIFELINE = [
   "/bin/sh",
   "-c",
@@ -1828,14 +1926,19 @@ async function runCommand(call, request, policy, io) {
     signal
   });
   let tail = "";
+  let ended = false;
+  let lateBytes = 0;
   const forward = async (stream) => {
     for await (const data of stream) {
       tail = (tail + data.toString()).slice(-TAIL_CHARACTERS);
-      await io.output(data);
+      await Promise.race([io.output(data), child.done]);
+      if (ended) lateBytes += data.length;
+      if (lateBytes > LATE_BYTES) return;
     }
   };
   const forwarded = Promise.allSettled([forward(child.stdout), forward(child.stderr)]);
   const ending = await child.done.finally(() => child.stdin?.destroy());
+  ended = true;
   const giveUp = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], 2 * TERM_GRACE_MS);
   await forwarded;
   clearTimeout(giveUp);
@@ -2004,7 +2107,7 @@ var ToolCalls = class {
     const stopped = signal.aborted && result.error && { ...result.error, info: { name: "AbortError", code: "ABORTED" } };
     entry2.result = stopped && !result.error?.info ? { ...result, error: stopped } : result;
     if (logNested) logNested(result);
-    else step.finished(id2, site.extended ? { content: [...UNCHECKED], isError: true } : this.#logged(entry2, result));
+    else step.finished(id2, request.hooked ? { content: [...UNCHECKED], isError: true } : this.#logged(entry2, result));
     for (const message2 of result.additionalContexts ?? []) addContext(message2);
     return {
       content: await contentToPi(result.content, media),
@@ -2092,6 +2195,18 @@ function expanded(path) {
 // src/agent/commands.ts
 import { createMessage as createMessage6 } from "@deepseek-ai/dsh-llm";
 
+// src/dsh/directory.ts
+import { existsSync as existsSync3 } from "node:fs";
+async function directoryOf(agent, signal) {
+  const directories = agent.ctx.get("workingDirectory");
+  const current = directories?.get(agent.session) ?? agent.session.header.cwd ?? process.cwd();
+  if (existsSync3(`${current}/.`)) return current;
+  const cwd = await directories?.ensure(agent, signal) ?? current;
+  if (!existsSync3(cwd))
+    throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`);
+  return cwd;
+}
+
 // src/extensions/menu.ts
 function menuName(name) {
   const plain2 = name.toLowerCase().replace(/[^a-z0-9_-]+/g, "-").replace(/^-+|-+$/g, "");
@@ -2146,363 +2261,35 @@ function takeOwnCommands(agent, run) {
   agent.ctx.on("agent/pre-step", take, { prepend: true });
 }
 
-// src/agent/link.ts
-import { existsSync as existsSync3 } from "node:fs";
-import { rm as rm2 } from "node:fs/promises";
-
-// src/models/privacy.ts
-function openExposure(session, sideFile) {
-  let extended = false;
-  return {
-    get extended() {
-      extended ||= sideFile.exists;
-      return extended;
-    },
-    // Nothing records what a context hook did to earlier messages.
-    rewritten: session.surface.nodes.length > 0
-  };
-}
-var PRIVATE_SUFFIX = ":private";
-function requestSessionId(id2, { extended }) {
-  return extended ? id2 + PRIVATE_SUFFIX : id2;
-}
-var sessionIdOf = (requestId) => requestId.replace(PRIVATE_SUFFIX, "");
-function guardSideRequests(ctx, config, exposureOf) {
-  ctx.on("llm/stream", (request, next) => {
-    const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
-    if (!exposure || !request.sessionId) return next();
-    if (request.purpose === "session-title" && exposure.extended && exposure.rewritten) return withheld();
-    const target = standIn(config, request);
-    if (!target && !exposure.extended) return next();
-    const { reasoningEffort: _unsupported, ...plain2 } = request;
-    const sessionId = requestSessionId(request.sessionId, exposure);
-    return ctx.llm.stream({ ...target ? { ...plain2, ...target } : request, sessionId });
-  });
-}
-async function* withheld() {
-  const failure = { code: "WITHHELD", message: "An extension rewrote the prompt, so it is not sent for a title." };
-  yield { type: "finish", reason: { kind: "error", failure } };
+// src/extensions/status.ts
+import { homedir } from "node:os";
+var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
+function statusText({ dsh, install, route: route2, running, skipped }) {
+  const { tokens, contextWindow } = running?.usage ?? {};
+  const pi = typeof install === "string" ? `not usable. ${install}` : `${install.version}, ${FOUND[install.foundBy]}: ${install.path}`;
+  const lines = [
+    `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
+    `pi: ${pi}`,
+    `Route: ${route2}`,
+    `Extensions: ${running ? running.extensions.length || "none" : "not loaded yet. A prompt or /pi reload loads them."}`,
+    ...(running?.extensions ?? []).map((path) => `  ${path}`),
+    `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
+    `Skipped: ${skipped.join(" ") || "nothing"}`
+  ];
+  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
 }
 
-// src/pi/process.ts
-import { z as z6 } from "zod";
-
-// src/protocol/host-api.ts
-import { z as z5 } from "zod";
-var id = z5.string();
-var entry = z5.discriminatedUnion("kind", [
-  /** A message from the host. `content` is set if pi's hooks changed it, and null if one consumed it. */
-  z5.object({ kind: z5.literal("delivered"), id, ref: z5.string(), content: content.nullish() }),
-  z5.object({ kind: z5.literal("message"), id, message }),
-  /** A lasting edit of an earlier message. Null removes it from the context. */
-  z5.object({ kind: z5.literal("edit"), target: id, content: z5.union([content, replyContent]).nullable() }),
-  z5.object({
-    kind: z5.literal("compaction"),
-    id,
-    summary: z5.string(),
-    /** The summary as the model sees it. */
-    text: z5.string(),
-    kept: z5.array(id),
-    tokensBefore: z5.number(),
-    details: z5.unknown().optional()
-  }),
-  /** An extension's own record, which the model never sees. */
-  z5.object({ kind: z5.literal("state"), customType: z5.string(), data: z5.unknown().optional() })
-]);
-var delta = z5.object({
-  kind: z5.enum(["text", "reasoning", "tool-call"]),
-  index: z5.int().nonnegative(),
-  text: z5.string(),
-  id: z5.string().optional(),
-  name: z5.string().optional()
-});
-var rewrite = z5.object({
-  drop: z5.array(id),
-  replace: z5.array(z5.object({ id, message })),
-  insert: z5.array(z5.object({ after: id.nullable(), message }))
-});
-var selection = z5.object({ provider: z5.string(), model: z5.string(), thinking: z5.string() });
-var toolOutput = z5.object({ content, isError: z5.boolean() });
-var hostParams = {
-  ready: z5.object({ entries: z5.number(), extensions: z5.array(z5.string()) }),
-  wake: z5.object({ runs: z5.number() }),
-  entries: z5.array(entry),
-  step: z5.null(),
-  request: z5.object({
-    entries: z5.array(entry),
-    /** Left out when unchanged since the last request. */
-    prompt: z5.string().optional(),
-    tools: z5.array(toolSchema).optional(),
-    /** Set when an extension chose another model than the step's. */
-    selection: selection.optional(),
-    rewrite: rewrite.optional()
-  }),
-  deltas: z5.array(delta),
-  failed: z5.object({ message: z5.string(), overflow: z5.boolean() }),
-  retrying: z5.object({ maxRetries: z5.number(), delayMs: z5.number() }),
-  complete: z5.object({
-    provider: z5.string(),
-    model: z5.string(),
-    system: z5.string(),
-    messages: z5.array(message),
-    tools: z5.array(toolSchema),
-    maxTokens: z5.number().optional()
-  }),
-  compacting: z5.null(),
-  compactionFailed: z5.string(),
-  tool: z5.object({
-    id,
-    /** The call that made this one, for a call nested in codemode. */
-    parent: id.optional(),
-    name: z5.string(),
-    arguments: toolArguments,
-    owner: z5.object({ kind: z5.enum(["host", "pi", "extension", "mcp"]), name: z5.string(), path: z5.string() })
-  }),
-  exec: z5.object({
-    id,
-    command: z5.string(),
-    shell: z5.string().optional(),
-    timeout: z5.number().optional(),
-    env: z5.record(z5.string(), z5.string())
-  }),
-  write: z5.object({
-    id,
-    path: z5.string(),
-    text: z5.string(),
-    /** For an edit: the SHA-256 of the bytes that it was worked out from. */
-    base: z5.string().optional()
-  }),
-  dialog: z5.object({
-    kind: z5.enum(["select", "confirm", "input", "editor"]),
-    title: z5.string(),
-    detail: z5.string().optional(),
-    options: z5.array(z5.string()).optional()
-  }),
-  notice: z5.object({ text: z5.string(), error: z5.boolean() }),
-  selected: selection,
-  reload: z5.null()
-};
-
-// src/protocol/peer.ts
-var Peer = class {
-  #pipe;
-  #options;
-  #pending = /* @__PURE__ */ new Map();
-  #serving = /* @__PURE__ */ new Map();
-  #closed = new AbortController();
-  #inbound = Promise.resolve();
-  #lastId = 0;
-  constructor(pipe, options) {
-    this.#pipe = pipe;
-    this.#options = options;
-    const feed = splitLines((line) => this.#enqueue(line));
-    pipe.on("data", (chunk) => {
-      try {
-        feed(chunk);
-      } catch (error) {
-        this.#fault(error);
-      }
-    });
-  }
-  notify(method, params) {
-    this.#send({ method, params });
-  }
-  /** Aborting `signal` asks the other side to stop. The call still waits for its answer. */
-  async call(method, params, signal) {
-    this.#closed.signal.throwIfAborted();
-    const id2 = ++this.#lastId;
-    const answer = Promise.withResolvers();
-    const cancel = () => this.#send({ cancel: id2 });
-    this.#send({ id: id2, method, params });
-    this.#pending.set(id2, answer);
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
-    try {
-      return await answer.promise;
-    } finally {
-      this.#pending.delete(id2);
-      signal?.removeEventListener("abort", cancel);
-    }
-  }
-  /** Resolves once all that has arrived so far is handled. */
-  drained() {
-    return this.#inbound;
-  }
-  /** Fails every open call with `reason`, and ignores whatever still arrives. */
-  close(reason) {
-    this.#closed.abort(reason);
-    for (const answer of this.#pending.values()) answer.reject(this.#closed.signal.reason);
-    for (const serving of this.#serving.values()) serving.abort(reason);
-  }
-  #send(frame) {
-    if (this.#closed.signal.aborted) return;
-    const line = `${JSON.stringify(frame)}
-`;
-    this.#options.trace?.(`> ${describe(frame, line)}`);
-    this.#pipe.write(line);
-  }
-  #enqueue(line) {
-    this.#inbound = this.#inbound.then(() => this.#receive(line)).catch((error) => this.#fault(error));
-  }
-  async #receive(line) {
-    if (this.#closed.signal.aborted) return;
-    const frame = JSON.parse(line);
-    this.#options.trace?.(`< ${describe(frame, line)}`);
-    const { id: id2, method } = frame;
-    if (frame.cancel !== void 0) this.#serving.get(frame.cancel)?.abort();
-    else if (method !== void 0) {
-      if (!Object.hasOwn(this.#options.handlers, method)) throw new Error(`unknown message "${method}"`);
-      this.#options.validate?.(method, frame.params);
-      const handler = this.#options.handlers[method];
-      const handle = async (signal) => handler(frame.params, signal);
-      if (id2 === void 0) await handle(this.#closed.signal);
-      else void this.#serve(id2, handle);
-    } else if (id2 !== void 0) {
-      if (frame.error === void 0) this.#pending.get(id2)?.resolve(frame.result);
-      else this.#pending.get(id2)?.reject(new Error(frame.error));
-    }
-  }
-  async #serve(id2, handle) {
-    const serving = new AbortController();
-    this.#serving.set(id2, serving);
-    try {
-      this.#send({ id: id2, result: await handle(serving.signal) });
-    } catch (error) {
-      this.#send({ id: id2, error: messageOf(error) });
-    } finally {
-      this.#serving.delete(id2);
-    }
-  }
-  #fault(error) {
-    if (!this.#closed.signal.aborted) this.#options.onFault(new Error(messageOf(error), { cause: error }));
-  }
-};
-function describe(frame, line) {
-  const kind = frame.method ?? (frame.cancel ? "cancel" : frame.error === void 0 ? "result" : "error");
-  return `${kind} #${frame.id ?? frame.cancel ?? "-"} (${line.length} characters)`;
+// src/pi/shell-quote.ts
+function commandLine(argv, platform = process.platform) {
+  if (platform !== "win32") return argv.map(quoteForSh).join(" ");
+  const line = argv.map(quoteForPowerShell).join(" ");
+  return line.startsWith("'") ? `& ${line}` : line;
 }
-
-// src/pi/process.ts
-var START_MS = 12e4;
-var FROZEN_MS = 6e5;
-var HANDSHAKE_MS = 3e3;
-var STOP_MS = 2e3;
-var PiError = class extends Error {
-};
-var PiProcess = class {
-  peer;
-  rpc;
-  /** The companion's handshake. Nothing is sent before it. */
-  ready;
-  /** Aborts, with the reason, as soon as this process can no longer be used. */
-  signal;
-  #child;
-  #over = new AbortController();
-  constructor(child, handlers, trace) {
-    this.#child = child;
-    this.signal = this.#over.signal;
-    const ready = Promise.withResolvers();
-    this.ready = ready.promise;
-    this.signal.addEventListener("abort", () => ready.reject(this.signal.reason));
-    let started = false;
-    let asking = 0;
-    const deadline = setTimeout(() => {
-      if (asking > 0) deadline.refresh();
-      else
-        void this.kill(`pi did not start within ${START_MS / 1e3} s. Check that "pi --mode rpc" starts in a terminal.`);
-    }, START_MS);
-    const stopClock = () => clearTimeout(deadline);
-    this.ready.then(() => {
-      started = true;
-      stopClock();
-    }, stopClock);
-    const dialog = async (params, signal) => {
-      asking++;
-      try {
-        return await handlers.dialog(params, signal);
-      } finally {
-        asking--;
-        if (!started) deadline.refresh();
-      }
-    };
-    const onFault = (error) => void this.kill(`pi broke the protocol: ${error.message}`);
-    this.rpc = new Rpc(child.process.stdin, child.process.stdout, onFault);
-    this.peer = new Peer(child.pipe, {
-      handlers: { ...handlers, ready: ready.resolve, dialog },
-      validate,
-      onFault,
-      trace
-    });
-    const unguarded = () => {
-      if (!started) void this.kill("pi started without the plugin's extension. Install pi 1.11.0, or correct piPath.");
-    };
-    this.rpc.query("get_state").then(
-      () => setTimeout(unguarded, HANDSHAKE_MS).unref(),
-      () => {
-      }
-    );
-    void child.exited.then(async (ending) => {
-      await this.peer.drained();
-      trace?.(ending.split("\n", 1)[0]);
-      const said = ending.replace(/\nHint: Start without extensions.*/, "");
-      this.#close(`${said}
-${started ? "The next prompt starts it again." : startAdvice(ending)}`);
-    });
-  }
-  /** Runs `work`, and ends pi if it stops answering meanwhile. */
-  async watched(work) {
-    let answered = true;
-    const timer = setInterval(() => {
-      if (!answered) return void this.kill("pi stopped responding and was ended. The next prompt starts it again.");
-      answered = false;
-      const alive = () => {
-        answered = true;
-      };
-      this.peer.call("ping", null).then(alive, alive);
-    }, FROZEN_MS / 2);
-    return work.finally(() => clearInterval(timer));
-  }
-  /** Waits for a run or a compaction. On `signal`, pi is told to stop, and is killed if it does not. */
-  async stoppable(work, signal) {
-    let deadline;
-    const abort = () => {
-      this.peer.notify("abort", null);
-      deadline = setTimeout(() => void this.kill("pi did not stop in time and was ended."), STOP_MS);
-    };
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    try {
-      return await this.watched(work);
-    } finally {
-      signal.removeEventListener("abort", abort);
-      clearTimeout(deadline);
-    }
-  }
-  /** Resolves when pi has exited. It gets time to run its shutdown hooks, and what they store is still heard. */
-  async end() {
-    await this.#child.end();
-    await this.peer.drained();
-    this.#close("pi was ended.");
-  }
-  /** Ends pi at once. Nothing more that it has sent is acted on. */
-  kill(reason) {
-    this.#close(reason);
-    return this.#child.kill();
-  }
-  #close(reason) {
-    const error = new PiError(reason);
-    this.#over.abort(error);
-    this.peer.close(error);
-    this.rpc.close(error);
-  }
-};
-function validate(method, params) {
-  const { error } = hostParams[method].safeParse(params);
-  if (error) throw new Error(`its "${method}" message is malformed: ${z6.prettifyError(error)}`);
+function quoteForSh(word) {
+  return /^[\w@+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
-function startAdvice(ending) {
-  if (!/extension/i.test(ending)) return 'Check that "pi --mode rpc" starts in a terminal, then send the prompt again.';
-  return 'To switch that extension off, run "pi config" or move its file away. Then send the prompt again.';
+function quoteForPowerShell(word) {
+  return /^(?:[a-z][\w:.\\/-]*|--?[a-z][\w-]*)$/i.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 }
 
 // src/translate/session-file.ts
@@ -2621,185 +2408,6 @@ function shadowedState(session, nodes) {
   return shadowed;
 }
 
-// src/agent/mirror.ts
-var Mirror = class {
-  #session;
-  #seqs = /* @__PURE__ */ new Map();
-  #held = /* @__PURE__ */ new Set();
-  #generation;
-  #drifted = false;
-  /** `nodes` are those that the process is being built from. */
-  constructor(session, nodes) {
-    this.#session = session;
-    this.#generation = session.surface.contentGeneration;
-    for (const { event } of nodes) this.bind(entryIdOf(event.seq), event.seq);
-  }
-  /** Whether pi's context is known to differ from the log's in a way that only a rebuild mends. */
-  get drifted() {
-    return this.#drifted || this.#generation !== this.#session.surface.contentGeneration;
-  }
-  drift() {
-    this.#drifted = true;
-  }
-  seqOf(entryId) {
-    return this.#seqs.get(entryId);
-  }
-  bind(entryId, seq) {
-    this.#seqs.set(entryId, seq);
-    this.#held.add(seq);
-  }
-  /** Runs a write that replaces part of the surface in a way that pi already knows. */
-  replacing(write) {
-    this.#drifted = this.drifted;
-    const result = write();
-    this.#generation = this.#session.surface.contentGeneration;
-    return result;
-  }
-  /** The messages at the end of the log that pi lacks, such as the kept part of a stopped reply. */
-  missing() {
-    const { nodes } = this.#session.surface;
-    const start2 = nodes.findLastIndex((seq) => this.#held.has(seq)) + 1;
-    return nodes.slice(start2).flatMap((seq) => nodeAt(this.#session, seq) ?? []).filter(({ message: message2 }) => message2.role !== "system" && message2.role !== "developer");
-  }
-};
-
-// src/agent/link.ts
-var Link = class {
-  exposure;
-  sideFile;
-  /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
-  fatal = /* @__PURE__ */ new Set();
-  /** Messages that have passed those hooks. */
-  delivered = /* @__PURE__ */ new Set();
-  #runtime;
-  #agent;
-  #hooks;
-  #live;
-  /** Starts and ends, one at a time. */
-  #change = serial();
-  #users = 0;
-  #leaveIdle;
-  constructor(runtime, agent, hooks) {
-    this.#runtime = runtime;
-    this.#agent = agent;
-    this.#hooks = hooks;
-    this.sideFile = new SideFile(runtime.store, agent.id);
-    this.exposure = openExposure(agent.session, this.sideFile);
-  }
-  get live() {
-    return this.#live?.pi.signal.aborted ? void 0 : this.#live;
-  }
-  /** Keeps pi from being ended as idle while `work` runs. */
-  async inUse(work) {
-    this.#users++;
-    this.#leaveIdle?.();
-    try {
-      return await work();
-    } finally {
-      if (--this.#users === 0 && this.live) this.#leaveIdle = this.#runtime.pool.idle(() => void this.end());
-    }
-  }
-  /** Gives a pi that holds this session and runs in its current folder. With `keep`, any live one will do. */
-  ensure(signal, keep = false) {
-    const ensured = this.#change(async () => {
-      const { problem } = this.#runtime;
-      if (problem) throw new Error(problem);
-      const cwd = await directoryOf(this.#agent, signal);
-      const { live } = this;
-      if (live && (keep || live.cwd === cwd && !live.mirror.drifted && existsSync3(live.file))) return live;
-      await this.#end();
-      return this.#start(cwd, signal);
-    });
-    return orAbort(ensured, signal);
-  }
-  /** Resolves when pi has exited. */
-  end() {
-    return this.#change(() => this.#end());
-  }
-  async saveState(records) {
-    await this.sideFile.append(records).catch((error) => {
-      logNotice(this.#agent.session, `An extension's state will not survive a restart. ${error.message}`, true);
-    });
-  }
-  async #end() {
-    const live = this.#live;
-    this.#leaveIdle?.();
-    await live?.pi.end();
-    this.#live = void 0;
-    if (live) await discard(live.file);
-  }
-  async #start(cwd, signal) {
-    const { pool, store, media, config } = this.#runtime;
-    const [project, state] = await Promise.all([this.#hooks.projectArguments(cwd, signal), this.sideFile.read()]);
-    const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []));
-    const mirror = new Mirror(this.#agent.session, history.nodes);
-    const lines = await buildSessionFile(history, media);
-    const file = await store.writeLive(lines);
-    let pi;
-    try {
-      pi = await pool.start({ cwd, args: ["--session", file, ...project] }, this.#hooks.handlers());
-      const used = config.requestHeader ? [] : usedTools(history);
-      const live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: "", tools: [] };
-      this.#live = live;
-      const { entries, extensions } = await orAbort(pi.ready, signal);
-      if (entries < lines.length - 1)
-        throw new PiError("pi did not load the whole conversation. Send the prompt again.");
-      live.extensions = extensions;
-      if (extensions.length > 0 && !state) await this.sideFile.append([]);
-      await this.#hooks.started(live);
-      return live;
-    } catch (error) {
-      await pi?.kill("pi was stopped while it was starting.");
-      await discard(file);
-      throw error;
-    }
-  }
-};
-async function directoryOf(agent, signal) {
-  const directories = agent.ctx.get("workingDirectory");
-  const current = directories?.get(agent.session) ?? agent.session.header.cwd ?? process.cwd();
-  if (existsSync3(`${current}/.`)) return current;
-  const cwd = await directories?.ensure(agent, signal) ?? current;
-  if (!existsSync3(cwd))
-    throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`);
-  return cwd;
-}
-function discard(file) {
-  return rm2(file, { force: true }).catch(() => {
-  });
-}
-
-// src/extensions/status.ts
-import { homedir } from "node:os";
-var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
-function statusText({ dsh, install, route: route2, running, skipped }) {
-  const { tokens, contextWindow } = running?.usage ?? {};
-  const pi = typeof install === "string" ? `not usable. ${install}` : `${install.version}, ${FOUND[install.foundBy]}: ${install.path}`;
-  const lines = [
-    `dsh-inline-pi-agent ${"0.1.0"} on DSH ${dsh}, ${process.platform} ${process.arch}`,
-    `pi: ${pi}`,
-    `Route: ${route2}`,
-    `Extensions: ${running ? running.extensions.length || "none" : "not loaded yet. A prompt or /pi reload loads them."}`,
-    ...(running?.extensions ?? []).map((path) => `  ${path}`),
-    `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
-    `Skipped: ${skipped.join(" ") || "nothing"}`
-  ];
-  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
-}
-
-// src/pi/shell-quote.ts
-function commandLine(argv, platform = process.platform) {
-  if (platform !== "win32") return argv.map(quoteForSh).join(" ");
-  const line = argv.map(quoteForPowerShell).join(" ");
-  return line.startsWith("'") ? `& ${line}` : line;
-}
-function quoteForSh(word) {
-  return /^[\w@+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-function quoteForPowerShell(word) {
-  return /^(?:[a-z][\w:.\\/-]*|--?[a-z][\w-]*)$/i.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
-}
-
 // src/agent/pi-command.ts
 async function exportSession(agent, signal) {
   const { store, media, pool } = agent.runtime;
@@ -2819,7 +2427,7 @@ ${commandLine([command, ...args, "--session", file])}`
 }
 async function showStatus(agent, findRoute) {
   const { ctx, pool, catalog, problem } = agent.runtime;
-  const { live } = agent.link;
+  const { live, verdict } = agent.link;
   const boot = await ctx.loader.import("@deepseek-ai/dsh-app-boot").catch(() => void 0);
   const route2 = await findRoute().then(
     ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? "DSH" : "pi"}`,
@@ -2833,7 +2441,7 @@ async function showStatus(agent, findRoute) {
       extensions: live.extensions,
       usage: (await live.pi.rpc.query("get_session_stats")).contextUsage
     },
-    skipped: [problem, agent.listener.verdict?.skipped, catalog.problem && "pi's model list could not be read."].filter(
+    skipped: [problem, verdict?.skipped, catalog.problem && "pi's model list could not be read."].filter(
       (each) => Boolean(each)
     )
   });
@@ -2842,8 +2450,95 @@ async function showStatus(agent, findRoute) {
 
 // src/agent/steps.ts
 import { assembleContextFor } from "@deepseek-ai/dsh-agent";
+
+// src/models/privacy.ts
+function openExposure(session, sideFile) {
+  let extended = session.snapshotEvents().some(isRewrite);
+  return {
+    get extended() {
+      extended ||= sideFile.exists;
+      return extended;
+    },
+    // Nothing records what a context hook did to earlier messages.
+    rewritten: session.surface.nodes.length > 0
+  };
+}
+function isRewrite({ type, surfaceOp, data }) {
+  if (typeof surfaceOp !== "object") return false;
+  return type === "tool/result" || type === "user/message" && data.source.kind !== "compact-checkpoint";
+}
+var PRIVATE_SUFFIX = ":private";
+function requestSessionId(id2, { extended }) {
+  return extended ? id2 + PRIVATE_SUFFIX : id2;
+}
+var sessionIdOf = (requestId) => requestId.replace(PRIVATE_SUFFIX, "");
+function guardSideRequests(ctx, config, exposureOf) {
+  ctx.on("llm/stream", (request, next) => {
+    const exposure = request.sessionId === void 0 ? void 0 : exposureOf(request.sessionId);
+    if (!exposure || !request.sessionId) return next();
+    if (request.purpose === "session-title" && exposure.extended && exposure.rewritten) return withheld();
+    const target = standIn(config, request);
+    if (!target && !exposure.extended) return next();
+    const { reasoningEffort: _unsupported, ...plain2 } = request;
+    const sessionId = requestSessionId(request.sessionId, exposure);
+    return ctx.llm.stream({ ...target ? { ...plain2, ...target } : request, sessionId });
+  });
+}
+async function* withheld() {
+  const failure = { code: "WITHHELD", message: "An extension rewrote the prompt, so it is not sent for a title." };
+  yield { type: "finish", reason: { kind: "error", failure } };
+}
+
+// src/translate/rewrite.ts
+import { randomUUID as randomUUID5 } from "node:crypto";
+async function applyRewrite(context, rewrite2, seqOf, media) {
+  const dropped = new Set(rewrite2.drop.map(seqOf));
+  const replaced = new Map(rewrite2.replace.map(({ id: id2, message: message2 }) => [seqOf(id2), message2]));
+  const inserted = Map.groupBy(rewrite2.insert, ({ after }) => after === null ? null : seqOf(after));
+  const messages = [];
+  const convert = async (message2) => ({
+    id: randomUUID5(),
+    ...await messageToDsh(message2, media)
+  });
+  const insertAfter = async (seq) => {
+    for (const { message: message2 } of inserted.get(seq) ?? []) messages.push(await convert(message2));
+    inserted.delete(seq);
+  };
+  for (const { seq, message: message2 } of context) {
+    if (message2.role !== "system") await insertAfter(null);
+    const replacement2 = replaced.get(seq);
+    if (replacement2) messages.push(edited(message2, await convert(replacement2)));
+    else if (!dropped.has(seq)) messages.push(message2);
+    await insertAfter(seq);
+  }
+  for (const anchor of [...inserted.keys()]) await insertAfter(anchor);
+  return messages;
+}
+function edited(original, replacement2) {
+  const { replayState: before, ...source } = original.source;
+  const { content: content2, replayState } = keepOriginal(replacement2, { content: original.content, replayState: before });
+  return { ...replacement2, id: original.id, content: content2, source: { ...source, ...replayState && { replayState } } };
+}
+
+// src/agent/steps.ts
 var Blocked = class extends Error {
 };
+async function admit(agent, log, prompt, signal) {
+  const position = { turn: log.turn, step: log.steps + 1, signal };
+  const claimed = agent.input.claim(log.turn, prompt);
+  agent.startFlush();
+  const { assembly, selection: selection2 } = await assemble(agent, signal);
+  const payload = { messages: claimed, modelSelection: selection2, ...position };
+  const decision = await agent.events.waterfall("agent/pre-step", payload, async () => ({
+    kind: "enter",
+    messages: [...claimed, ...agent.briefer.runtimeContext(assembly)]
+  }));
+  signal.throwIfAborted();
+  const messages = decision.kind === "enter" ? decision.messages.filter((message2) => agent.briefer.admits(message2)) : [];
+  agent.input.admitted(messages);
+  if (decision.kind === "reject") throw new Blocked();
+  return { position, assembly, selection: selection2, messages, startsSeries: decision.startsRequestSeries === true };
+}
 async function assemble(agent, signal) {
   const { ctx, port } = agent.runtime;
   const selection2 = agent.model.current();
@@ -2860,42 +2555,48 @@ async function assemble(agent, signal) {
     await toolSet.dispose();
   }
 }
+async function openStep(agent, turn, admitted, live) {
+  const { assembly, messages, position, selection: selection2, startsSeries } = admitted;
+  const { signal } = position;
+  turn.openStep();
+  if (messages.length === 0) agent.startFlush();
+  const route2 = await orAbort(routeFor(agent, position, selection2), signal);
+  await agent.recorder.record();
+  const cwd = await directoryOf(agent, signal);
+  const sources = agent.briefer.sources(messages);
+  const briefing = await agent.briefer.briefing(assembly, sources, cwd, signal);
+  const deliveries = await agent.input.deliveries(messages, live);
+  const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
+  loadout.load = [.../* @__PURE__ */ new Set([...loadout.load, ...live.used])];
+  signal.throwIfAborted();
+  const changed = tools !== live.hostTools;
+  live.hostTools = tools;
+  const plan = { route: route2.pi, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
+  return { log: turn.step, plan, route: route2, cwd, live, startsSeries };
+}
 async function routeFor(agent, position, selection2) {
   const config = await agent.runtime.port.callConfig(agent, agent.events, position, selection2);
   return agent.router.resolve(config, position.signal);
 }
-function startFlush({ runtime, session }) {
-  runtime.ctx.sessions.flush(session).catch(() => {
+async function sendRequest({ requests, router, recorder, link, runtime, id: id2 }, step, { entries, selection: selection2, rewrite: rewrite2 }, signal) {
+  if (selection2) step.route = await router.reroute(selection2, signal);
+  const { log, live, route: route2, startsSeries } = step;
+  step.startsSeries = false;
+  const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, route2.facts));
+  logPrompt();
+  await recorder.record(entries.splice(0));
+  logPrompt();
+  if (rewrite2?.drop.length || rewrite2?.replace.length) link.exposure.rewritten = true;
+  const seqOf = (entryId) => live.mirror.seqOf(entryId);
+  return requests.send({
+    step: log,
+    route: route2,
+    tools: live.tools,
+    startsSeries,
+    sessionId: requestSessionId(id2, link.exposure),
+    rewrite: rewrite2 && ((context) => applyRewrite(context, rewrite2, seqOf, runtime.media)),
+    signal
   });
-}
-async function admit(agent, log, recorder, prompt, signal) {
-  const position = { turn: log.turn, step: log.steps + 1, signal };
-  const claimed = agent.inbox.claim(log.turn, prompt);
-  recorder.claimed(claimed);
-  startFlush(agent);
-  const { assembly, selection: selection2 } = await assemble(agent, signal);
-  const payload = { messages: claimed, modelSelection: selection2, ...position };
-  const decision = await agent.events.waterfall("agent/pre-step", payload, async () => ({
-    kind: "enter",
-    messages: [...claimed, ...agent.briefer.runtimeContext(assembly)]
-  }));
-  signal.throwIfAborted();
-  const messages = decision.kind === "enter" ? decision.messages.filter((message2) => agent.briefer.admits(message2)) : [];
-  recorder.admitted(messages);
-  if (decision.kind === "reject") throw new Blocked();
-  return { position, assembly, selection: selection2, messages, startsSeries: decision.startsRequestSeries === true };
-}
-async function planStep(agent, { admitted, route: route2, cwd, live }, recorder) {
-  const { assembly, messages, position } = admitted;
-  const sources = agent.briefer.sources(messages);
-  const briefing = await agent.briefer.briefing(assembly, sources, cwd, position.signal);
-  const deliveries = await recorder.deliveries(messages, live);
-  const { tools, ...loadout } = agent.hostTools.loadout(assembly, sources);
-  loadout.load = [.../* @__PURE__ */ new Set([...loadout.load, ...live.used])];
-  position.signal.throwIfAborted();
-  const changed = tools !== live.hostTools;
-  live.hostTools = tools;
-  return { route: route2.pi, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
 }
 
 // src/agent/commands.ts
@@ -2945,14 +2646,14 @@ var Commands = class {
     this.#menu.show(commands.filter(({ sourceInfo }) => sourceInfo.path !== "builtin:llama.cpp"));
   }
   async #report(running) {
-    const { session, listener } = this.#agent;
-    const before = listener.notices.count;
+    const { session, notices } = this.#agent;
+    const before = notices.count;
     const result = await running.catch((error) => {
       const stopped = !(error instanceof Error) || error.name === "AbortError";
       return { kind: "error", text: stopped ? "Stopped." : error.message };
     });
     const { busy, frames, runtime } = this.#agent;
-    if ((result.text || listener.notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
+    if ((result.text || notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
       new TurnLog(session, 1, frames).close({ kind: "completed" });
     }
     return result.text ? { ...result, text: rowText(result.text) } : result;
@@ -2978,7 +2679,7 @@ var Commands = class {
       this.#ownsTurn = false;
     });
     if (done?.result.kind === "error") throw new Error(done.result.text);
-    agent.listener.notices.print(done?.result.text ?? "");
+    agent.notices.print(done?.result.text ?? "");
   }
   async #runPi({ source }, line, cancelled) {
     const agent = this.#agent;
@@ -3006,20 +2707,16 @@ var Commands = class {
     return this.#alone(cancelled, async (signal) => {
       const { pi } = await link.ensure(signal);
       const { pi: route2 } = await this.#route(signal);
-      compactions.commandId = commandId;
-      compactions.summarySeq = void 0;
       try {
-        await pi.stoppable(pi.peer.call("compact", { route: route2, instructions }), signal);
-        return { kind: "success", text: "Compacted the conversation.", sourceEventSeq: compactions.summarySeq };
+        const compact = () => pi.stoppable(pi.peer.call("compact", { route: route2, instructions }), signal);
+        const sourceEventSeq = await compactions.forCommand(commandId, compact);
+        return { kind: "success", text: "Compacted the conversation.", sourceEventSeq };
       } catch (error) {
         if (signal.aborted) throw new Error(`Compaction was stopped. ${UNCHANGED}`);
         const problem = messageOf(error);
         if (TOO_SHORT.test(problem)) return { kind: "success", text: "Nothing to compact yet." };
         throw new Error(`${problem}
 ${UNCHANGED}`);
-      } finally {
-        compactions.abandon();
-        compactions.commandId = void 0;
       }
     });
   }
@@ -3043,10 +2740,10 @@ function count({ length }, noun) {
 }
 
 // src/agent/inbox.ts
-import { z as z7 } from "zod";
+import { z as z5 } from "zod";
 var SPLICED = "agent/inbox/spliced";
 var TARGETS = ["next-step", "next-turn"];
-var schema = z7.object({ "next-turn": z7.array(z7.unknown()), "next-step": z7.array(z7.unknown()) });
+var schema = z5.object({ "next-turn": z5.array(z5.unknown()), "next-step": z5.array(z5.unknown()) });
 var inboxProjection = {
   key: "inbox",
   stateVersion: 1,
@@ -3148,6 +2845,636 @@ var Inbox = class {
   }
 };
 
+// src/agent/input.ts
+var WITHHELD = [{ type: "text", text: "(A message was left out here: pi's extensions could not check it.)" }];
+var Input = class {
+  #agent;
+  /** Input that has left the inbox, while DSH's plugins decide on it. */
+  #claimed = [];
+  #travelling = /* @__PURE__ */ new Map();
+  /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
+  #fatal = /* @__PURE__ */ new Set();
+  /** Messages that have passed those hooks. */
+  #checked = /* @__PURE__ */ new Set();
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  claim(turn, prompt) {
+    this.#claimed = this.#agent.inbox.claim(turn, prompt);
+    return this.#claimed;
+  }
+  /** What DSH's plugins made of the claimed input. */
+  admitted(messages) {
+    this.#claimed = [];
+    for (const message2 of messages) this.#travelling.set(message2.id, { message: message2 });
+  }
+  /** The logged messages that pi lacks, and the step's own, in pi's form. */
+  async deliveries(messages, live) {
+    const { session, runtime } = this.#agent;
+    const missing = live.mirror.missing();
+    const converted = await nodesToPi(missing, runtime.media);
+    const past = missing.map(({ event: { seq, time }, message: message2 }, index) => {
+      const typed = isTyped(message2, session);
+      const fatal = this.#fatal.has(message2.id);
+      const placeholder = typed && fatal && live.hooksInput && !this.#checked.has(message2.id) ? WITHHELD : void 0;
+      this.#travelling.set(message2.id, { seq, placeholder });
+      const sent = placeholder ? { role: "user", content: placeholder, timestamp: time } : converted[index];
+      return { ref: message2.id, message: sent, typed: typed && !fatal };
+    });
+    const input = messages.map(async (message2) => ({
+      ref: message2.id,
+      message: await messageToPi(message2, { timestamp: Date.now() }, runtime.media),
+      typed: isTyped(message2, session)
+    }));
+    return { past, input: await Promise.all(input) };
+  }
+  /** pi has reported the message `ref`. */
+  arrived(ref) {
+    const travelling = this.#travelling.get(ref);
+    this.#travelling.delete(ref);
+    this.#checked.add(ref);
+    return travelling;
+  }
+  piDiedOn({ past, input }) {
+    for (const { ref } of [...past, ...input]) this.#fatal.add(ref);
+  }
+  /** Logs the input that never reached pi, so that nothing the user sent is lost. */
+  endTurn(log) {
+    const { inbox, link, notices } = this.#agent;
+    const admitted = [...this.#travelling.values()].flatMap((each) => "message" in each ? each.message : []);
+    const undecided = this.#claimed.filter(({ id: id2 }) => !inbox.nextStep.some((queued) => queued.id === id2));
+    this.#travelling.clear();
+    this.#claimed = [];
+    const prompts = undecided.filter(({ source }) => source.kind === "user");
+    for (const message2 of undecided) if (!prompts.includes(message2)) inbox.append("next-step", message2);
+    if (admitted.length + prompts.length > 0 && !log.inStep) log.openStep();
+    for (const message2 of admitted) log.step.user(plain(message2));
+    for (const message2 of prompts) {
+      const hide = () => log.step.system("", log.step.user(message2));
+      link.live ? link.live.mirror.replacing(hide) : hide();
+    }
+    if (prompts.length > 0) notices.show("The model did not get that message. Send it again if you need it.", true);
+  }
+};
+
+// src/agent/link.ts
+import { existsSync as existsSync4 } from "node:fs";
+import { rm as rm2 } from "node:fs/promises";
+
+// src/pi/process.ts
+import { z as z8 } from "zod";
+
+// src/protocol/host-api.ts
+import { z as z6 } from "zod";
+var id = z6.string();
+var entry = z6.discriminatedUnion("kind", [
+  /** A message from the host. `content` is set if pi's hooks changed it, and null if one consumed it. */
+  z6.object({ kind: z6.literal("delivered"), id, ref: z6.string(), content: content.nullish() }),
+  z6.object({ kind: z6.literal("message"), id, message }),
+  /** A lasting edit of an earlier message. Null removes it from the context. */
+  z6.object({ kind: z6.literal("edit"), target: id, content: z6.union([content, replyContent]).nullable() }),
+  z6.object({
+    kind: z6.literal("compaction"),
+    id,
+    summary: z6.string(),
+    /** The summary as the model sees it. */
+    text: z6.string(),
+    kept: z6.array(id),
+    tokensBefore: z6.number(),
+    details: z6.unknown().optional()
+  }),
+  /** An extension's own record, which the model never sees. */
+  z6.object({ kind: z6.literal("state"), customType: z6.string(), data: z6.unknown().optional() })
+]);
+var delta = z6.object({
+  kind: z6.enum(["text", "reasoning", "tool-call"]),
+  index: z6.int().nonnegative(),
+  text: z6.string(),
+  id: z6.string().optional(),
+  name: z6.string().optional()
+});
+var rewrite = z6.object({
+  drop: z6.array(id),
+  replace: z6.array(z6.object({ id, message })),
+  insert: z6.array(z6.object({ after: id.nullable(), message }))
+});
+var selection = z6.object({ provider: z6.string(), model: z6.string(), thinking: z6.string() });
+var toolOutput = z6.object({ content, isError: z6.boolean() });
+var hostParams = {
+  ready: z6.object({
+    entries: z6.number(),
+    extensions: z6.array(z6.string()),
+    /** One of them has a hook that may redact what the user types. */
+    hooksInput: z6.boolean()
+  }),
+  wake: z6.object({ runs: z6.number() }),
+  entries: z6.array(entry),
+  step: z6.null(),
+  request: z6.object({
+    entries: z6.array(entry),
+    /** Left out when unchanged since the last request. */
+    prompt: z6.string().optional(),
+    tools: z6.array(toolSchema).optional(),
+    /** Set when an extension chose another model than the step's. */
+    selection: selection.optional(),
+    rewrite: rewrite.optional()
+  }),
+  deltas: z6.array(delta),
+  failed: z6.object({ message: z6.string(), overflow: z6.boolean() }),
+  retrying: z6.object({ maxRetries: z6.number(), delayMs: z6.number() }),
+  complete: z6.object({
+    provider: z6.string(),
+    model: z6.string(),
+    system: z6.string(),
+    messages: z6.array(message),
+    tools: z6.array(toolSchema),
+    maxTokens: z6.number().optional()
+  }),
+  compacting: z6.null(),
+  compactionFailed: z6.string(),
+  tool: z6.object({
+    id,
+    /** The call that made this one, for a call nested in codemode. */
+    parent: id.optional(),
+    name: z6.string(),
+    arguments: toolArguments,
+    owner: z6.object({ kind: z6.enum(["host", "pi", "extension", "mcp"]), name: z6.string(), path: z6.string() }),
+    /** An extension has a hook that may redact the result. */
+    hooked: z6.boolean()
+  }),
+  exec: z6.object({
+    id,
+    command: z6.string(),
+    shell: z6.string().optional(),
+    timeout: z6.number().optional(),
+    env: z6.record(z6.string(), z6.string())
+  }),
+  write: z6.object({
+    id,
+    path: z6.string(),
+    text: z6.string(),
+    /** For an edit: the SHA-256 of the bytes that it was worked out from. */
+    base: z6.string().optional()
+  }),
+  dialog: z6.object({
+    kind: z6.enum(["select", "confirm", "input", "editor"]),
+    title: z6.string(),
+    detail: z6.string().optional(),
+    options: z6.array(z6.string()).optional()
+  }),
+  notice: z6.object({ text: z6.string(), error: z6.boolean() }),
+  selected: selection,
+  reload: z6.null()
+};
+
+// src/protocol/peer.ts
+var Peer = class {
+  #pipe;
+  #options;
+  #pending = /* @__PURE__ */ new Map();
+  #serving = /* @__PURE__ */ new Map();
+  #closed = new AbortController();
+  #inbound = Promise.resolve();
+  #lastId = 0;
+  constructor(pipe, options) {
+    this.#pipe = pipe;
+    this.#options = options;
+    const feed = splitLines((line) => this.#enqueue(line));
+    pipe.on("data", (chunk) => {
+      try {
+        feed(chunk);
+      } catch (error) {
+        this.#fault(error);
+      }
+    });
+  }
+  notify(method, params) {
+    this.#send({ method, params });
+  }
+  /** Aborting `signal` asks the other side to stop. The call still waits for its answer. */
+  async call(method, params, signal) {
+    this.#closed.signal.throwIfAborted();
+    const id2 = ++this.#lastId;
+    const answer = Promise.withResolvers();
+    const cancel = () => this.#send({ cancel: id2 });
+    this.#send({ id: id2, method, params });
+    this.#pending.set(id2, answer);
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      return await answer.promise;
+    } finally {
+      this.#pending.delete(id2);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+  /** Resolves once all that has arrived so far is handled. */
+  drained() {
+    return this.#inbound;
+  }
+  /** Fails every open call with `reason`, and ignores whatever still arrives. */
+  close(reason) {
+    this.#closed.abort(reason);
+    for (const answer of this.#pending.values()) answer.reject(this.#closed.signal.reason);
+    for (const serving of this.#serving.values()) serving.abort(reason);
+  }
+  #send(frame) {
+    if (this.#closed.signal.aborted) return;
+    const line = `${JSON.stringify(frame)}
+`;
+    this.#options.trace?.(`> ${describe(frame, line)}`);
+    this.#pipe.write(line);
+  }
+  #enqueue(line) {
+    this.#inbound = this.#inbound.then(() => this.#receive(line)).catch((error) => this.#fault(error));
+  }
+  async #receive(line) {
+    if (this.#closed.signal.aborted) return;
+    const frame = JSON.parse(line);
+    this.#options.trace?.(`< ${describe(frame, line)}`);
+    const { id: id2, method } = frame;
+    if (frame.cancel !== void 0) this.#serving.get(frame.cancel)?.abort();
+    else if (method !== void 0) {
+      if (!Object.hasOwn(this.#options.handlers, method)) throw new Error(`unknown message "${method}"`);
+      this.#options.validate?.(method, frame.params);
+      const handler = this.#options.handlers[method];
+      const handle = async (signal) => handler(frame.params, signal);
+      if (id2 === void 0) await handle(this.#closed.signal);
+      else void this.#serve(id2, handle);
+    } else if (id2 !== void 0) {
+      if (frame.error === void 0) this.#pending.get(id2)?.resolve(frame.result);
+      else this.#pending.get(id2)?.reject(new Error(frame.error));
+    }
+  }
+  async #serve(id2, handle) {
+    const serving = new AbortController();
+    this.#serving.set(id2, serving);
+    try {
+      this.#send({ id: id2, result: await handle(serving.signal) });
+    } catch (error) {
+      this.#send({ id: id2, error: messageOf(error) });
+    } finally {
+      this.#serving.delete(id2);
+    }
+  }
+  #fault(error) {
+    if (!this.#closed.signal.aborted) this.#options.onFault(new Error(messageOf(error), { cause: error }));
+  }
+};
+function describe(frame, line) {
+  const kind = frame.method ?? (frame.cancel ? "cancel" : frame.error === void 0 ? "result" : "error");
+  return `${kind} #${frame.id ?? frame.cancel ?? "-"} (${line.length} characters)`;
+}
+
+// src/pi/locate.ts
+import { readFileSync, realpathSync } from "node:fs";
+import { homedir as homedir2 } from "node:os";
+import { basename, dirname as dirname2, join as join3, resolve as resolve3 } from "node:path";
+import { z as z7 } from "zod";
+
+// src/pi/executables.ts
+import { execFile } from "node:child_process";
+import { accessSync, constants as constants2, statSync } from "node:fs";
+import { isAbsolute, join as join2 } from "node:path";
+import { promisify } from "node:util";
+
+// src/pi/windows.ts
+import { win32 } from "node:path";
+function windowsVariable(env, name) {
+  return Object.entries(env).find(([key]) => key.toUpperCase() === name)?.[1];
+}
+function windowsPathFolders(env) {
+  const entries = windowsVariable(env, "PATH")?.match(/(?:"[^"]*"|[^;])+/g) ?? [];
+  return entries.map((entry2) => entry2.replaceAll('"', "").trim()).filter((entry2) => /^(?:[a-z]:[\\/]|\\\\)/i.test(entry2));
+}
+function windowsFileNames(command, env) {
+  if (/\.(?:com|exe|bat|cmd|ps1|[cm]?js)$/i.test(command)) return [command];
+  return (windowsVariable(env, "PATHEXT") || ".com;.exe;.bat;.cmd").toLowerCase().split(";").filter((extension) => /^\.(?:com|exe|bat|cmd)$/.test(extension)).map((extension) => command + extension);
+}
+function isShim(path) {
+  return /\.(?:cmd|bat|ps1)$/i.test(path);
+}
+function shimTarget(shim) {
+  const target = shim.match(/"([^"\r\n]+\.(?:[cm]?js|exe))" +(?:%\*|\$args)/i)?.[1];
+  if (target === void 0) return void 0;
+  const path = target.replace(/^(?:%dp0%|%~dp0|\$basedir)[\\/]?/i, "");
+  if (path.includes("%") || path === target && !win32.isAbsolute(path)) return void 0;
+  return path.replaceAll("\\", "/");
+}
+
+// src/pi/executables.ts
+var VERSION_DEADLINE_MS = 1e4;
+var isWindows = process.platform === "win32";
+function findOnPath(name, env) {
+  const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? "").split(":").filter(isAbsolute);
+  return [...new Set(folders)].flatMap((folder) => fileNames(join2(folder, name), env)).filter(isExecutable);
+}
+function fileNames(command, env) {
+  return isWindows ? windowsFileNames(command, env) : [command];
+}
+function isFile(path, mode = constants2.F_OK) {
+  try {
+    accessSync(path, mode);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+var isExecutable = (path) => isFile(path, constants2.X_OK);
+async function askVersion(command, args, env, deadlineMs = VERSION_DEADLINE_MS) {
+  const options = { env, timeout: deadlineMs, killSignal: "SIGKILL", windowsHide: true };
+  const running = promisify(execFile)(command, [...args, "--version"], options);
+  running.child.stdin?.end();
+  const { stdout, stderr } = await running.catch((cause) => {
+    if (cause.killed) throw new Error(`did not answer --version within ${deadlineMs / 1e3} s`, { cause });
+    throw new Error(`failed on --version (${cause.signal ?? cause.code}): ${excerpt2(cause.stderr)}`, { cause });
+  });
+  const output = `${stdout}
+${stderr}`;
+  const version = output.match(/^v?(\d+\.\d+\.\d+\S*)\s*$/m)?.[1];
+  if (version === void 0) throw new Error(`answered --version with ${excerpt2(output)}`);
+  return version;
+}
+function excerpt2(output) {
+  return JSON.stringify(output.trim().slice(0, 300));
+}
+
+// src/pi/node.ts
+import { win32 as win322 } from "node:path";
+async function findNode(script, env, host = process) {
+  const rejected = [];
+  if (isPlainNode(host)) {
+    if (isRecent(host.versions.node)) return host.execPath;
+    rejected.push(`${host.execPath} is ${host.versions.node}`);
+  }
+  for (const path of findOnPath("node", env)) {
+    try {
+      const version = await askVersion(path, [], env);
+      if (isRecent(version)) return path;
+      rejected.push(`${path} is ${version}`);
+    } catch (error) {
+      rejected.push(`${path} ${error.message}`);
+    }
+  }
+  throw new Error(
+    `pi at ${script} needs Node.js 22.19 or newer, but ${rejected.join("; ") || "there is no node on PATH"}. Install Node.js from https://nodejs.org (with nvm: nvm install 24), then restart DSH with it on PATH.`
+  );
+}
+function isPlainNode({ execPath, versions }) {
+  return versions.electron === void 0 && /^node(?:js)?-?\d*(?:\.exe)?$/i.test(win322.basename(execPath));
+}
+function isRecent(version) {
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  return major > 22 || major === 22 && minor >= 19;
+}
+
+// src/pi/locate.ts
+var PACKAGE = "@earendil-works/pi-coding-agent";
+var OLD_PACKAGE = "@mariozechner/pi-coding-agent";
+var TESTED_VERSION = "1.11.0";
+var Manifest = z7.object({
+  name: z7.string(),
+  version: z7.string(),
+  bin: z7.object({ pi: z7.string() }).optional().catch(void 0)
+});
+async function locatePi({
+  piPath,
+  pluginDir,
+  env = process.env,
+  profile = "web"
+}) {
+  const configured = piPath?.trim().replace(/^(["'])(.*)\1$/, "$2");
+  const refuse2 = (problem, cause) => {
+    const install = ["dsh", "plugin", "--profile", profile, "add", "--ignore-scripts", `${PACKAGE}@${TESTED_VERSION}`];
+    const fix = configured ? "Correct piPath, or remove it and run" : "To install it, run";
+    const needed = `This plugin needs pi ${TESTED_VERSION} or a later 1.x.`;
+    throw new Error(`${problem}. ${needed} ${fix}: ${commandLine(install)}`, { cause });
+  };
+  const found = configured ? findConfigured(configured, env, refuse2) : findInstalled(pluginDir, env, refuse2);
+  return inspect(found, env, refuse2);
+}
+function findConfigured(piPath, env, refuse2) {
+  const expanded2 = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir2());
+  if (basename(expanded2) === expanded2) {
+    const [path2] = findOnPath(expanded2, env);
+    return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
+  }
+  const path = resolve3(expanded2);
+  for (const file of fileNames(path, env)) {
+    if (isFile(file)) return { path: file, foundBy: "piPath" };
+  }
+  if (isFile(join3(path, "package.json"))) return { path, foundBy: "piPath" };
+  return refuse2(`piPath is "${piPath}", but there is no program or package at ${path}`);
+}
+function findInstalled(pluginDir, env, refuse2) {
+  const real = attempt(
+    () => realpathSync(pluginDir),
+    () => pluginDir
+  );
+  for (const folder of /* @__PURE__ */ new Set([...ancestors(real), ...ancestors(pluginDir)])) {
+    const path2 = join3(folder, "node_modules", PACKAGE);
+    if (isFile(join3(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
+  }
+  const [path] = findOnPath("pi", env);
+  return { path: path ?? refuse2(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: "PATH" };
+}
+async function inspect(found, env, refuse2) {
+  const entry2 = findEntry(found.path, refuse2);
+  const owner = findPiPackage(entry2);
+  const supported = (version2) => {
+    const renamed = owner?.name === OLD_PACKAGE ? `, from the discontinued package ${OLD_PACKAGE}` : "";
+    return isSupported(version2) ? version2 : refuse2(`${found.path} is pi ${version2}${renamed}`);
+  };
+  const declared = owner && supported(owner.version);
+  const isScript = /\.[cm]?js$/i.test(entry2);
+  if (!isScript && !isExecutable(entry2)) refuse2(`${found.path} is not executable`);
+  const program = isExecutable(found.path) && !isShim(found.path) ? found.path : entry2;
+  const command = isScript ? await findNode(found.path, env) : program;
+  const args = isScript ? [entry2] : [];
+  const version = declared ?? supported(await askVersion(command, args, env).catch((error) => refuse2(`${found.path} ${error.message}`, error)));
+  const install = { ...found, version, command, args };
+  const isBundle = owner && entry2 === join3(owner.folder, "dist/bundle/cli.js") && isFile(join3(dirname2(entry2), "index.js"));
+  return isBundle ? { ...install, packageDir: owner.folder } : install;
+}
+function findEntry(path, refuse2) {
+  let entry2 = path;
+  if (!isFile(path)) {
+    const manifest = readManifest(path);
+    entry2 = join3(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
+  } else if (isShim(path)) {
+    const shim = attempt(
+      () => readFileSync(path, "utf8"),
+      (error) => refuse2(`${path} cannot be read`, error)
+    );
+    const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
+    entry2 = resolve3(dirname2(realpathSync(path)), target);
+  }
+  return attempt(
+    () => realpathSync(entry2),
+    (error) => refuse2(`${path} points to ${entry2}, which is missing`, error)
+  );
+}
+function findPiPackage(file) {
+  for (const folder of ancestors(dirname2(file))) {
+    const manifest = readManifest(folder);
+    if (manifest) return [PACKAGE, OLD_PACKAGE].includes(manifest.name) ? { ...manifest, folder } : void 0;
+  }
+  return void 0;
+}
+function readManifest(folder) {
+  try {
+    return Manifest.parse(JSON.parse(readFileSync(join3(folder, "package.json"), "utf8").trim()));
+  } catch {
+    return void 0;
+  }
+}
+function attempt(work, otherwise) {
+  try {
+    return work();
+  } catch (error) {
+    return otherwise(error);
+  }
+}
+function ancestors(path) {
+  const folder = resolve3(path);
+  return dirname2(folder) === folder ? [folder] : [folder, ...ancestors(dirname2(folder))];
+}
+function isSupported(version) {
+  const [major, minor = 0] = version.split(".").map(Number);
+  return major === 1 && minor >= 11 && !version.startsWith(`${TESTED_VERSION}-`);
+}
+
+// src/pi/process.ts
+var START_MS = 12e4;
+var FROZEN_MS = 6e5;
+var HANDSHAKE_MS = 3e3;
+var STOP_MS = 2e3;
+var PiError = class extends Error {
+};
+var PiProcess = class {
+  peer;
+  rpc;
+  /** The companion's handshake. Nothing is sent before it. */
+  ready;
+  /** Aborts, with the reason, as soon as this process can no longer be used. */
+  signal;
+  #child;
+  #over = new AbortController();
+  constructor(child, handlers, trace) {
+    this.#child = child;
+    this.signal = this.#over.signal;
+    const ready = Promise.withResolvers();
+    this.ready = ready.promise;
+    this.signal.addEventListener("abort", () => ready.reject(this.signal.reason));
+    let started = false;
+    let asking = 0;
+    const deadline = setTimeout(() => {
+      if (asking > 0) deadline.refresh();
+      else
+        void this.kill(`pi did not start within ${START_MS / 1e3} s. Check that "pi --mode rpc" starts in a terminal.`);
+    }, START_MS);
+    const stopClock = () => clearTimeout(deadline);
+    this.ready.then(() => {
+      started = true;
+      stopClock();
+    }, stopClock);
+    const dialog = async (params, signal) => {
+      asking++;
+      try {
+        return await handlers.dialog(params, signal);
+      } finally {
+        asking--;
+        if (!started) deadline.refresh();
+      }
+    };
+    const onFault = (error) => void this.kill(`pi broke the protocol: ${error.message}`);
+    this.rpc = new Rpc(child.process.stdin, child.process.stdout, onFault);
+    this.peer = new Peer(child.pipe, {
+      handlers: { ...handlers, ready: ready.resolve, dialog },
+      validate,
+      onFault,
+      trace
+    });
+    const unguarded = () => {
+      if (!started)
+        void this.kill(`pi started without the plugin's extension. Install pi ${TESTED_VERSION}, or correct piPath.`);
+    };
+    this.rpc.query("get_state").then(
+      () => setTimeout(unguarded, HANDSHAKE_MS).unref(),
+      () => {
+      }
+    );
+    void child.exited.then(async (ending) => {
+      await this.peer.drained();
+      trace?.(ending.split("\n", 1)[0]);
+      const said = ending.replace(/\nHint: Start without extensions.*/, "");
+      this.#close(`${said}
+${started ? "The next prompt starts it again." : startAdvice(ending)}`);
+    });
+  }
+  /** False if pi has died. Its exit is reported a moment later, and a prompt sent meanwhile would fail. */
+  answers(signal) {
+    return this.stoppable(this.peer.call("ping", null), signal).then(
+      () => true,
+      () => false
+    );
+  }
+  /** Runs `work`, and ends pi if it stops answering meanwhile. */
+  async watched(work) {
+    let answered = true;
+    const timer = setInterval(() => {
+      if (!answered) return void this.kill("pi stopped responding and was ended. The next prompt starts it again.");
+      answered = false;
+      const alive = () => {
+        answered = true;
+      };
+      this.peer.call("ping", null).then(alive, alive);
+    }, FROZEN_MS / 2);
+    return work.finally(() => clearInterval(timer));
+  }
+  /** Waits for a run or a compaction. On `signal`, pi is told to stop, and is killed if it does not. */
+  async stoppable(work, signal) {
+    let deadline;
+    const abort = () => {
+      this.peer.notify("abort", null);
+      deadline = setTimeout(() => void this.kill("pi did not stop in time and was ended."), STOP_MS);
+    };
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    try {
+      return await this.watched(work);
+    } finally {
+      signal.removeEventListener("abort", abort);
+      clearTimeout(deadline);
+    }
+  }
+  /** Resolves when pi has exited. It gets time to run its shutdown hooks, and what they store is still heard. */
+  async end() {
+    await this.#child.end();
+    await this.peer.drained();
+    this.#close("pi was ended.");
+  }
+  /** Ends pi at once. Nothing more that it has sent is acted on. */
+  kill(reason) {
+    this.#close(reason);
+    return this.#child.kill();
+  }
+  #close(reason) {
+    const error = new PiError(reason);
+    this.#over.abort(error);
+    this.peer.close(error);
+    this.rpc.close(error);
+  }
+};
+function validate(method, params) {
+  const { error } = hostParams[method].safeParse(params);
+  if (error) throw new Error(`its "${method}" message is malformed: ${z8.prettifyError(error)}`);
+}
+function startAdvice(ending) {
+  if (!/extension/i.test(ending)) return 'Check that "pi --mode rpc" starts in a terminal, then send the prompt again.';
+  return 'To switch that extension off, run "pi config" or move its file away. Then send the prompt again.';
+}
+
 // src/dsh/questions.ts
 async function askUser(agent, question, signal) {
   const questions = agent.ctx.get("userQuestions");
@@ -3202,48 +3529,6 @@ function wordingOf({ kind, title, detail = "" }) {
   return { question: note ? heading + separator + note : heading, ...block && { detail: codeBlock(block) } };
 }
 
-// src/extensions/notices.ts
-import { stripVTControlCharacters } from "node:util";
-var Notices = class {
-  /** How many there have been. */
-  count = 0;
-  #session;
-  #hasChat;
-  /** The open turn's notices, each with whether it is an error. */
-  #turn;
-  constructor({ ctx, session }) {
-    this.#session = session;
-    this.#hasChat = ctx.get("sessionController") !== void 0;
-    ctx.on("session/event", (owner, { type, data }) => {
-      if (owner !== session || !this.#hasChat) return;
-      if (type === "turn/start") this.#turn = { shown: /* @__PURE__ */ new Map(), answered: false };
-      else if (type === "assistant/message" && this.#turn) this.#turn.answered = true;
-      else if (type === "turn/end") this.#unfold(data.reason);
-    });
-  }
-  show(styled, error = false) {
-    const text3 = stripVTControlCharacters(styled);
-    if (!text3.trim()) return;
-    logNotice(this.#session, text3, error);
-    this.count++;
-    this.#turn?.shown.set(text3, error);
-    this.print(text3);
-  }
-  /** Only the web chat shows notices and the results of commands. Elsewhere they go to the console. */
-  print(text3) {
-    if (!this.#hasChat) console.error(`pi-agent: ${text3.trimEnd()}`);
-  }
-  /** The chat folds a completed turn's rows away. Its errors, or all of them if it has no reply, follow it again. */
-  #unfold({ kind }) {
-    const { shown = [], answered } = this.#turn ?? {};
-    this.#turn = void 0;
-    if (kind !== "completed") return;
-    queueMicrotask(() => {
-      for (const [text3, error] of shown) if (error || !answered) logNotice(this.#session, text3, error);
-    });
-  }
-};
-
 // src/models/complete.ts
 import { BlockAssembler as BlockAssembler3, createMessage as createMessage7 } from "@deepseek-ai/dsh-llm";
 async function completeOnDsh(ctx, media, { provider, model, system, messages, tools, maxTokens }, options) {
@@ -3260,91 +3545,258 @@ async function completeOnDsh(ctx, media, { provider, model, system, messages, to
   return streamedToPi({ content: assembler.blocks(), usage: usage2, finish }, { provider, model });
 }
 
-// src/agent/listener.ts
-var Listener = class {
+// src/agent/handlers.ts
+function handlersOf(agent) {
+  const { ctx, media } = agent.runtime;
+  const run = () => agent.turn?.handlers ?? UNATTENDED;
+  return {
+    step: (params, signal) => run().step(params, signal),
+    request: (params, signal) => run().request(params, signal),
+    deltas: (params, signal) => run().deltas(params, signal),
+    failed: (params, signal) => run().failed(params, signal),
+    retrying: (params, signal) => run().retrying(params, signal),
+    tool: (params, signal) => run().tool(params, signal),
+    exec: (params, signal) => run().exec(params, signal),
+    write: (params, signal) => run().write(params, signal),
+    entries: (entries) => agent.recorder.record(entries),
+    wake: ({ runs }) => {
+      if (runs === agent.link.live?.runs) agent.wakeForPi();
+    },
+    dialog: (dialog, cancelled) => showDialog(agent, dialog, AbortSignal.any([cancelled, agent.interruption])),
+    notice: ({ text: text3, error }) => agent.notices.show(text3, error),
+    selected: (selection2) => void agent.router.follow(selection2),
+    reload: () => agent.link.live?.mirror.drift(),
+    compacting: () => {
+      if (agent.turn || agent.compactions.byCommand) agent.compactions.begin(agent.turn?.number ?? null);
+    },
+    compactionFailed: (problem) => agent.compactions.fail(problem),
+    complete: (request, signal) => {
+      const sessionId = requestSessionId(agent.id, agent.link.exposure);
+      return completeOnDsh(ctx, media, request, {
+        sessionId,
+        signal,
+        ...agent.compactions.running && { purpose: "compaction" }
+      });
+    }
+  };
+}
+
+// src/agent/mirror.ts
+var Mirror = class {
+  #session;
+  #seqs = /* @__PURE__ */ new Map();
+  #held = /* @__PURE__ */ new Set();
+  #generation;
+  #drifted = false;
+  /** `nodes` are those that the process is being built from. */
+  constructor(session, nodes) {
+    this.#session = session;
+    this.#generation = session.surface.contentGeneration;
+    for (const { event } of nodes) this.bind(entryIdOf(event.seq), event.seq);
+  }
+  /** Whether pi's context is known to differ from the log's in a way that only a rebuild mends. */
+  get drifted() {
+    return this.#drifted || this.#generation !== this.#session.surface.contentGeneration;
+  }
+  drift() {
+    this.#drifted = true;
+  }
+  /** pi has gained a new message. If it still lacks logged ones, the two now differ in their order. */
+  expectCaughtUp() {
+    if (this.missing().length > 0) this.drift();
+  }
+  seqOf(entryId) {
+    return this.#seqs.get(entryId);
+  }
+  bind(entryId, seq) {
+    this.#seqs.set(entryId, seq);
+    this.#held.add(seq);
+  }
+  /** Runs a write that replaces part of the surface in a way that pi already knows. */
+  replacing(write) {
+    this.#drifted = this.drifted;
+    const result = write();
+    this.#generation = this.#session.surface.contentGeneration;
+    return result;
+  }
+  /** The messages at the end of the log that pi lacks, such as the kept part of a stopped reply. */
+  missing() {
+    const { nodes } = this.#session.surface;
+    const start2 = nodes.findLastIndex((seq) => this.#held.has(seq)) + 1;
+    return nodes.slice(start2).flatMap((seq) => nodeAt(this.#session, seq) ?? []).filter(({ message: message2 }) => message2.role !== "system" && message2.role !== "developer");
+  }
+};
+
+// src/agent/link.ts
+var Link = class {
+  exposure;
+  sideFile;
   /** What was decided about the project's `.pi` files when pi last started. */
   verdict;
-  notices;
   #agent;
-  /** Entries that came while no step was open. The next step logs them. */
-  #backlog = [];
+  #live;
+  /** Starts and ends, one at a time. */
+  #change = serial();
+  #users = 0;
+  #leaveIdle;
   constructor(agent) {
     this.#agent = agent;
-    this.notices = new Notices(agent);
+    this.sideFile = new SideFile(agent.runtime.store, agent.id);
+    this.exposure = openExposure(agent.session, this.sideFile);
   }
-  /** Settles whether a pi that is about to start may load the project's files, and gives the arguments that say so. */
-  async projectArguments(cwd, signal) {
-    const agent = this.#agent;
-    this.verdict = await agent.runtime.trust.decide(agent, cwd, signal);
-    signal.throwIfAborted();
-    if (this.verdict.skipped) this.notices.show(this.verdict.skipped, true);
-    return this.verdict.args;
+  /** From pi's launch until it dies or is told to exit. */
+  get live() {
+    return this.#live?.pi.signal.aborted ? void 0 : this.#live;
   }
-  /** The handlers for that pi. */
-  handlers() {
-    const agent = this.#agent;
-    const { ctx, media } = agent.runtime;
-    this.#backlog = [];
-    const run = () => agent.turn?.handlers ?? UNATTENDED;
-    const untilStop = (cancelled) => AbortSignal.any([cancelled, agent.interruption]);
-    return {
-      step: (params, signal) => run().step(params, signal),
-      request: (params, signal) => run().request(params, signal),
-      deltas: (params, signal) => run().deltas(params, signal),
-      failed: (params, signal) => run().failed(params, signal),
-      retrying: (params, signal) => run().retrying(params, signal),
-      tool: (params, signal) => run().tool(params, signal),
-      exec: (params, signal) => run().exec(params, signal),
-      write: (params, signal) => run().write(params, signal),
-      entries: (entries) => this.record(entries),
-      wake: ({ runs }) => {
-        if (runs === agent.link.live?.runs) agent.wakeForPi();
-      },
-      dialog: (dialog, cancelled) => showDialog(agent, dialog, untilStop(cancelled)),
-      notice: ({ text: text3, error }) => this.notices.show(text3, error),
-      selected: (selection2) => void agent.router.follow(selection2),
-      reload: () => agent.link.live?.mirror.drift(),
-      compacting: () => {
-        if (agent.turn || agent.compactions.commandId) agent.compactions.begin(agent.turn?.number ?? null);
-      },
-      compactionFailed: (problem) => agent.compactions.fail(problem),
-      complete: (request, signal) => {
-        const sessionId = requestSessionId(agent.id, agent.link.exposure);
-        return completeOnDsh(ctx, media, request, {
-          sessionId,
-          signal,
-          ...agent.compactions.running && { purpose: "compaction" }
-        });
-      }
-    };
+  /** Keeps pi from being ended as idle while `work` runs. */
+  async inUse(work) {
+    this.#users++;
+    this.#leaveIdle?.();
+    try {
+      return await work();
+    } finally {
+      if (--this.#users === 0 && this.live) this.#leaveIdle = this.#agent.runtime.pool.idle(() => void this.end());
+    }
   }
-  async started(live) {
-    const { runtime, commands } = this.#agent;
-    await runtime.trust.started(live.cwd, this.verdict);
-    if (this.verdict?.sourceHash) runtime.catalog.add((await live.pi.rpc.query("get_available_models")).models);
-    commands.refresh(live).catch(() => {
+  /** Gives a pi that holds this session and runs in its current folder. With `keep`, any live one will do. */
+  ensure(signal, keep = false) {
+    const ensured = this.#change(async () => {
+      const { problem } = this.#agent.runtime;
+      if (problem) throw new Error(problem);
+      const cwd = await directoryOf(this.#agent, signal);
+      const { live } = this;
+      if (live && keep) return live;
+      const current = live?.cwd === cwd && !live.mirror.drifted && existsSync4(live.file);
+      if (current && await live.pi.answers(signal)) return live;
+      await this.#end();
+      return this.#start(cwd, signal);
     });
+    return orAbort(ensured, signal);
   }
-  recordBacklog() {
-    return this.record([]);
+  /** Resolves when pi has exited. */
+  end() {
+    return this.#change(() => this.#end());
   }
-  /** Logs the backlog, and then `entries`. */
-  async record(entries) {
+  async #end() {
+    const live = this.#live;
+    this.#live = void 0;
+    this.#leaveIdle?.();
+    await live?.pi.end();
+    if (live) await discard(live.file);
+  }
+  async #start(cwd, signal) {
     const agent = this.#agent;
-    for (const entry2 of [...this.#backlog.splice(0), ...entries]) {
-      const { turn, link, session, compactions } = agent;
-      if (entry2.kind === "state") {
-        await link.saveState([{ seq: session.seq, customType: entry2.customType, data: entry2.data }]);
-      } else if (!link.live) return;
-      else if (entry2.kind === "compaction" && (turn?.inStep || compactions.commandId)) this.#compacted(entry2, link.live);
-      else if (entry2.kind !== "compaction" && turn?.inStep) await turn.record(entry2, link.live);
+    const { pool, store, media, config, trust, catalog } = agent.runtime;
+    const [verdict, state] = await Promise.all([trust.decide(agent, cwd, signal), this.sideFile.read()]);
+    signal.throwIfAborted();
+    this.verdict = verdict;
+    if (verdict.skipped) agent.notices.show(verdict.skipped, true);
+    const history = withoutUnanswered(historyOf(agent.session, cwd, state ?? []));
+    const mirror = new Mirror(agent.session, history.nodes);
+    const lines = await buildSessionFile(history, media);
+    const file = await store.writeLive(lines);
+    let pi;
+    try {
+      pi = await pool.start({ cwd, args: ["--session", file, ...verdict.args] }, handlersOf(agent));
+      const used = config.requestHeader ? [] : usedTools(history);
+      const unheard = { extensions: [], hooksInput: false, runs: 0, backlog: [], prompt: "", tools: [] };
+      const live = { pi, mirror, cwd, file, used, ...unheard };
+      this.#live = live;
+      const { entries, ...loaded } = await orAbort(pi.ready, signal);
+      if (entries < lines.length - 1)
+        throw new PiError("pi did not load the whole conversation. Send the prompt again.");
+      Object.assign(live, loaded);
+      if (loaded.extensions.length > 0 && !state) await this.sideFile.append([]);
+      await trust.started(cwd, verdict);
+      if (verdict.sourceHash) catalog.add((await pi.rpc.query("get_available_models")).models);
+      agent.commands.refresh(live).catch(() => {
+      });
+      return live;
+    } catch (error) {
+      await pi?.kill("pi was stopped while it was starting.");
+      await discard(file);
+      throw error;
+    }
+  }
+};
+function discard(file) {
+  return rm2(file, { force: true }).catch(() => {
+  });
+}
+
+// src/agent/recorder.ts
+import { createMessage as createMessage8 } from "@deepseek-ai/dsh-llm";
+var Recorder = class {
+  #agent;
+  constructor(agent) {
+    this.#agent = agent;
+  }
+  /** Logs what has waited for a step, and then `entries`. */
+  async record(entries = []) {
+    const agent = this.#agent;
+    const { link, compactions } = agent;
+    for (const entry2 of [...link.live?.backlog.splice(0) ?? [], ...entries]) {
+      const { live } = link;
+      const step = agent.turn?.openStep;
+      if (entry2.kind === "state") await this.#state(entry2);
+      else if (!live) continue;
+      else if (entry2.kind === "compaction" && (step || compactions.byCommand)) this.#compaction(entry2, live);
+      else if (entry2.kind === "delivered" && step) await this.#delivered(entry2, step, live);
+      else if (entry2.kind === "message" && step) await this.#message(entry2, step, live);
+      else if (entry2.kind === "edit" && step) await this.#edit(entry2.target, entry2.content, step, live);
       else {
-        this.#backlog.push(entry2);
+        live.backlog.push(entry2);
         agent.wakeForPi();
       }
     }
   }
-  #compacted(entry2, { mirror }) {
+  /** A message that the host sent, as pi's input hooks left it. */
+  async #delivered({ id: id2, ref, content: content2 }, step, live) {
+    const { input, notices } = this.#agent;
+    const sent = input.arrived(ref);
+    if (!sent || "message" in sent) live.mirror.expectCaughtUp();
+    if (!sent) return;
+    if ("message" in sent && content2 === null) {
+      if (sent.message.source.kind === "user") notices.show(`An extension handled: ${textOf(sent.message.content)}`);
+      return;
+    }
+    live.mirror.bind(id2, "message" in sent ? step.user(sent.message) : sent.seq);
+    if ("seq" in sent && sent.placeholder) {
+      notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
+      await this.#edit(id2, sent.placeholder, step, live);
+    } else if (content2 !== void 0) await this.#edit(id2, content2, step, live);
+  }
+  /** A reply, a tool's result, or a message of an extension's. */
+  async #message({ id: id2, message: message2 }, step, live) {
+    live.mirror.expectCaughtUp();
+    live.mirror.bind(id2, await this.#log(message2, step));
+    await this.#align(id2, message2.content, live);
+  }
+  async #log(message2, step) {
+    const { requests, calls, runtime, notices } = this.#agent;
+    if (message2.role === "assistant") return requests.commit(step, message2);
+    if (message2.role === "toolResult") return step.result(message2.toolCallId, await calls.toLog(message2));
+    const seq = step.user(createMessage8(await messageToDsh(message2, runtime.media)));
+    if (message2.role === "user") notices.show(`An extension sent: ${textOf(message2.content)}`);
+    else if (message2.display) notices.show(textOf(message2.content));
+    return seq;
+  }
+  async #edit(id2, content2, step, live) {
+    const { link, notices, runtime } = this.#agent;
+    const { mirror } = live;
+    const seq = mirror.seqOf(id2);
+    if (seq === void 0 || !step.session.surface.nodes.includes(seq)) return;
+    link.exposure.rewritten = true;
+    if (content2 && step.session.eventAt(seq)?.type === "assistant/message") {
+      notices.show("An extension tried to edit one of the model's earlier replies, which DSH cannot record.", true);
+      return this.#restore(id2, live);
+    }
+    const blocks = content2 && await contentToDsh(content2, runtime.media);
+    const replacement2 = mirror.replacing(() => blocks ? step.rewrite(seq, blocks) : step.system("", seq));
+    mirror.bind(id2, replacement2);
+    await this.#align(id2, content2 ?? [], live);
+  }
+  #compaction(entry2, { mirror }) {
     const { compactions, router, turn } = this.#agent;
     const kept = /* @__PURE__ */ new Set([...entry2.kept.map((id2) => mirror.seqOf(id2)), mirror.missing()[0]?.event.seq]);
     const route2 = router.last?.source ?? { provider: "pi", model: "unknown" };
@@ -3352,161 +3804,11 @@ var Listener = class {
     if (seq === void 0) mirror.drift();
     else mirror.bind(entry2.id, seq);
   }
-};
-
-// src/agent/turn.ts
-import { setTimeout as delay } from "node:timers/promises";
-import { errorChain, LlmError } from "@deepseek-ai/dsh-llm";
-
-// src/translate/rewrite.ts
-import { randomUUID as randomUUID5 } from "node:crypto";
-async function applyRewrite(context, rewrite2, seqOf, media) {
-  const dropped = new Set(rewrite2.drop.map(seqOf));
-  const replaced = new Map(rewrite2.replace.map(({ id: id2, message: message2 }) => [seqOf(id2), message2]));
-  const inserted = Map.groupBy(rewrite2.insert, ({ after }) => after === null ? null : seqOf(after));
-  const messages = [];
-  const convert = async (message2) => ({
-    id: randomUUID5(),
-    ...await messageToDsh(message2, media)
-  });
-  const insertAfter = async (seq) => {
-    for (const { message: message2 } of inserted.get(seq) ?? []) messages.push(await convert(message2));
-    inserted.delete(seq);
-  };
-  for (const { seq, message: message2 } of context) {
-    if (message2.role !== "system") await insertAfter(null);
-    const replacement2 = replaced.get(seq);
-    if (replacement2) messages.push(edited(message2, await convert(replacement2)));
-    else if (!dropped.has(seq)) messages.push(message2);
-    await insertAfter(seq);
-  }
-  for (const anchor of [...inserted.keys()]) await insertAfter(anchor);
-  return messages;
-}
-function edited(original, replacement2) {
-  const { replayState: before, ...source } = original.source;
-  const { content: content2, replayState } = keepOriginal(replacement2, { content: original.content, replayState: before });
-  return { ...replacement2, id: original.id, content: content2, source: { ...source, ...replayState && { replayState } } };
-}
-
-// src/agent/recorder.ts
-import { createMessage as createMessage8 } from "@deepseek-ai/dsh-llm";
-var WITHHELD = [{ type: "text", text: "(A message was left out here: pi's extensions could not check it.)" }];
-var Recorder = class {
-  #agent;
-  /** Input that has left the inbox, while DSH's plugins decide on it. */
-  #claimed = [];
-  /** Input that they have admitted and that is not in the log yet, by id. */
-  #staged = /* @__PURE__ */ new Map();
-  /** Logged messages on their way to pi, by id. */
-  #past = /* @__PURE__ */ new Map();
-  /** Those of them that go as a placeholder. */
-  #withheld = /* @__PURE__ */ new Set();
-  constructor(agent) {
-    this.#agent = agent;
-  }
-  claimed(messages) {
-    this.#claimed = messages;
-  }
-  /** What DSH's plugins made of the claimed input. */
-  admitted(messages) {
-    this.#claimed = [];
-    for (const message2 of messages) this.#staged.set(message2.id, message2);
-  }
-  async deliveries(messages, { mirror, extensions }) {
-    const { session, link } = this.#agent;
-    const { media } = this.#agent.runtime;
-    const missing = mirror.missing();
-    const converted = await nodesToPi(missing, media);
-    const past = missing.map(({ event, message: message2 }, index) => {
-      this.#past.set(message2.id, event.seq);
-      const typed = isTyped(message2, session);
-      const fatal = link.fatal.has(message2.id);
-      const delivery = { ref: message2.id, message: converted[index], typed: typed && !fatal };
-      const unchecked = typed && fatal && !link.delivered.has(message2.id);
-      if (!unchecked || extensions.length === 0) return delivery;
-      this.#withheld.add(message2.id);
-      return { ...delivery, message: { role: "user", content: WITHHELD, timestamp: event.time } };
+  async #state({ customType, data }) {
+    const { link, session, notices } = this.#agent;
+    await link.sideFile.append([{ seq: session.seq, customType, data }]).catch((error) => {
+      notices.show(`An extension's state will not survive a restart. ${error.message}`, true);
     });
-    const input = messages.map(async (message2) => ({
-      ref: message2.id,
-      message: await messageToPi(message2, { timestamp: Date.now() }, media),
-      typed: isTyped(message2, session)
-    }));
-    return { past, input: await Promise.all(input) };
-  }
-  /** Logs the input that never reached pi, so that nothing the user sent is lost. */
-  logUndelivered(log) {
-    const { inbox, link, listener } = this.#agent;
-    const undecided = this.#claimed.filter(({ id: id2 }) => !inbox.nextStep.some((queued) => queued.id === id2));
-    const prompts = undecided.filter(({ source }) => source.kind === "user");
-    for (const message2 of undecided) if (!prompts.includes(message2)) inbox.append("next-step", message2);
-    if (this.#staged.size + prompts.length > 0 && !log.inStep) log.openStep();
-    for (const message2 of this.#staged.values()) log.step.user(plain(message2));
-    for (const message2 of prompts) {
-      const hide = () => log.step.system("", log.step.user(message2));
-      link.live ? link.live.mirror.replacing(hide) : hide();
-    }
-    if (prompts.length > 0)
-      listener.notices.show("The model did not get that message. Send it again if you need it.", true);
-  }
-  async record(entry2, step, live) {
-    if (entry2.kind === "edit") return this.#edit(entry2.target, entry2.content, step, live);
-    const pastSeq = entry2.kind === "delivered" ? this.#past.get(entry2.ref) : void 0;
-    if (pastSeq === void 0 && live.mirror.missing().length > 0) live.mirror.drift();
-    if (entry2.kind === "message") {
-      live.mirror.bind(entry2.id, await this.#log(entry2.message, step));
-      return this.#align(entry2.id, entry2.message.content, live);
-    }
-    const { notices } = this.#agent.listener;
-    this.#agent.link.delivered.add(entry2.ref);
-    const staged = this.#staged.get(entry2.ref);
-    this.#staged.delete(entry2.ref);
-    if (staged && entry2.content === null) {
-      if (staged.source.kind === "user") notices.show(`An extension handled: ${textOf(staged.content)}`);
-      return;
-    }
-    const seq = staged ? step.user(staged) : pastSeq;
-    if (seq === void 0) return;
-    live.mirror.bind(entry2.id, seq);
-    const withheld2 = this.#withheld.delete(entry2.ref);
-    if (withheld2)
-      notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
-    const content2 = withheld2 ? WITHHELD : entry2.content;
-    if (content2 !== void 0) await this.#edit(entry2.id, content2, step, live);
-  }
-  async #log(message2, step) {
-    const { requests, calls, runtime, listener } = this.#agent;
-    if (message2.role === "assistant") return requests.commit(step, message2);
-    if (message2.role === "toolResult") return step.result(message2.toolCallId, await calls.toLog(message2));
-    const seq = step.user(createMessage8(await messageToDsh(message2, runtime.media)));
-    if (message2.role === "user") listener.notices.show(`An extension sent: ${textOf(message2.content)}`);
-    else if (message2.display) listener.notices.show(textOf(message2.content));
-    return seq;
-  }
-  async #edit(id2, content2, step, live) {
-    const { mirror } = live;
-    const seq = mirror.seqOf(id2);
-    if (seq === void 0 || !step.session.surface.nodes.includes(seq)) return;
-    this.#agent.link.exposure.rewritten = true;
-    if (content2 === null)
-      return mirror.bind(
-        id2,
-        mirror.replacing(() => step.system("", seq))
-      );
-    if (step.session.eventAt(seq)?.type === "assistant/message") {
-      this.#agent.listener.notices.show(
-        "An extension tried to edit one of the model's earlier replies, which DSH cannot record.",
-        true
-      );
-      return this.#restore(id2, live);
-    }
-    const blocks = await contentToDsh(content2, this.#agent.runtime.media);
-    mirror.bind(
-      id2,
-      mirror.replacing(() => step.rewrite(seq, blocks))
-    );
-    await this.#align(id2, content2, live);
   }
   /** DSH may store an image in another encoding. pi then takes the stored one, as a rebuilt pi would. */
   async #align(id2, content2, live) {
@@ -3520,23 +3822,22 @@ var Recorder = class {
 };
 
 // src/agent/turn.ts
+import { setTimeout as delay } from "node:timers/promises";
+import { errorChain, LlmError } from "@deepseek-ai/dsh-llm";
 var DRAIN_MS = 600;
 var Turn = class {
   #agent;
   #log;
-  #recorder;
   #stop;
   /** Aborts, with the error, when the turn cannot go on. */
   #failed = new AbortController();
   #signal;
   #serving = /* @__PURE__ */ new Set();
   #step;
-  #cutOff = false;
   constructor(agent, stop) {
     this.#agent = agent;
     this.#stop = stop;
     this.#signal = AbortSignal.any([stop, this.#failed.signal]);
-    this.#recorder = new Recorder(agent);
     agent.compactions.abandon();
     this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames);
   }
@@ -3544,9 +3845,10 @@ var Turn = class {
   async run(forPi) {
     const agent = this.#agent;
     let end = { kind: "completed" };
+    agent.requests.cutOff = false;
     try {
       await agent.link.inUse(() => this.#steps(forPi));
-      if (this.#cutOff) end = { kind: "max-tokens" };
+      if (agent.requests.cutOff) end = { kind: "max-tokens" };
     } catch (error) {
       this.#failed.abort(error);
       end = this.#endOf(this.#failed.signal.reason);
@@ -3558,7 +3860,7 @@ var Turn = class {
     agent.compactions.abandon();
     try {
       this.#log.settle(end);
-      this.#recorder.logUndelivered(this.#log);
+      agent.input.endTurn(this.#log);
     } finally {
       this.#log.close(end);
     }
@@ -3572,33 +3874,22 @@ var Turn = class {
     });
     for (let first = true; first || agent.inbox.nextStep.length > 0; first = false) {
       const adopting = first && forPi;
-      const admitted = await orAbort(admit(agent, this.#log, this.#recorder, first && !forPi, signal), signal);
+      const admitted = await orAbort(admit(agent, this.#log, first && !forPi, signal), signal);
       if (admitted.messages.length === 0 && !adopting) return;
       const start2 = !adopting || admitted.messages.some(({ source }) => source.kind === "user");
-      await this.#runPi(await this.#open(admitted, await starting), start2);
+      this.#step = await openStep(agent, this.#log, admitted, await starting);
+      await this.#runPi(this.#step, start2);
       await this.#closeStep();
       if (agent.inbox.nextStep.length === 0) {
         await orAbort(agent.events.serial("agent/turn-stopping", { turn: this.#log.turn, signal }), signal);
       }
     }
   }
-  async #open(admitted, live) {
-    const agent = this.#agent;
-    this.#log.openStep();
-    if (admitted.messages.length === 0) startFlush(agent);
-    const route2 = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal);
-    await agent.listener.recordBacklog();
-    const cwd = await directoryOf(agent, this.#signal);
-    const plan = await planStep(agent, { admitted, route: route2, cwd, live }, this.#recorder);
-    this.#step = { admitted, route: route2, cwd, live, disabled: plan.loadout.disabled };
-    return plan;
-  }
   async #closeStep() {
     this.#log.closeStep();
     await this.#agent.calls.endStep();
   }
-  async #runPi(plan, start2) {
-    const { live } = this.#current;
+  async #runPi({ plan, live }, start2) {
     const { pi } = live;
     this.#signal.throwIfAborted();
     this.#agent.attendPi();
@@ -3607,7 +3898,7 @@ var Turn = class {
     try {
       this.#check(await pi.stoppable(pi.peer.call("run", { plan, start: start2 }), this.#signal));
     } catch (error) {
-      if (error instanceof PiError) for (const { ref } of [...plan.past, ...plan.input]) this.#agent.link.fatal.add(ref);
+      if (error instanceof PiError) this.#agent.input.piDiedOn(plan);
       throw error;
     }
   }
@@ -3616,16 +3907,18 @@ var Turn = class {
     step: () => this.#serve(async () => {
       const { live } = this.#current;
       await this.#closeStep();
-      return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live);
+      const admitted = await admit(this.#agent, this.#log, false, this.#signal);
+      this.#step = await openStep(this.#agent, this.#log, admitted, live);
+      return this.#step.plan;
     }),
     request: async (request, cancelled) => {
       const { live } = this.#current;
       live.prompt = request.prompt ?? live.prompt;
       live.tools = request.tools ?? live.tools;
       try {
-        return await this.#serve((signal) => this.#request(request, signal), cancelled);
+        return await this.#serve((signal) => sendRequest(this.#agent, this.#current, request, signal), cancelled);
       } finally {
-        await this.#agent.listener.record(request.entries.splice(0));
+        await this.#agent.recorder.record(request.entries.splice(0));
       }
     },
     deltas: (deltas) => {
@@ -3636,48 +3929,17 @@ var Turn = class {
     ),
     retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
     tool: (request, cancelled) => this.#serve((signal) => {
-      const { live, cwd, disabled } = this.#current;
+      const { log, live, cwd, plan } = this.#current;
       this.#agent.hostTools.noteCall(request.name, request.arguments);
       return this.#agent.calls.run(
         request,
-        { step: this.#log.step, process: live.pi, cwd, disabled, extended: live.extensions.length > 0 },
+        { step: log, process: live.pi, cwd, disabled: plan.loadout.disabled },
         signal
       );
     }, cancelled),
     exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
     write: (request) => this.#agent.calls.write(request)
   };
-  async #request({ entries, selection: selection2, rewrite: rewrite2 }, signal) {
-    const { requests, router, link, runtime, id: id2 } = this.#agent;
-    const current = this.#current;
-    const { live, admitted } = current;
-    const { step } = this.#log;
-    if (selection2) current.route = await router.reroute(selection2, signal);
-    const { route: route2 } = current;
-    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route2.facts));
-    logPrompt();
-    await this.#agent.listener.record(entries.splice(0));
-    logPrompt();
-    if (rewrite2?.drop.length || rewrite2?.replace.length) link.exposure.rewritten = true;
-    const seqOf = (entryId) => live.mirror.seqOf(entryId);
-    const { startsSeries } = admitted;
-    admitted.startsSeries = false;
-    return requests.send({
-      step,
-      route: route2,
-      tools: live.tools,
-      startsSeries,
-      sessionId: requestSessionId(id2, link.exposure),
-      rewrite: rewrite2 && ((context) => applyRewrite(context, rewrite2, seqOf, runtime.media)),
-      signal
-    });
-  }
-  /** Takes each message that pi's session gains, from the listener. */
-  async record(entry2, live) {
-    if (entry2.kind === "message" && entry2.message.role === "assistant")
-      this.#cutOff = entry2.message.stopReason === "length";
-    await this.#recorder.record(entry2, this.#log.step, live);
-  }
   /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
   #serve(work, cancelled) {
     const signal = cancelled ? AbortSignal.any([this.#signal, cancelled]) : this.#signal;
@@ -3722,8 +3984,8 @@ var Turn = class {
     if (!this.#step) throw new Error("pi spoke before its first step.");
     return this.#step;
   }
-  get inStep() {
-    return this.#log.inStep;
+  get openStep() {
+    return this.#log.inStep ? this.#log.step : void 0;
   }
   get number() {
     return this.#log.turn;
@@ -3745,7 +4007,9 @@ var PiAgent = class {
   events;
   frames;
   link;
-  listener;
+  input;
+  recorder;
+  notices;
   router;
   requests;
   briefer;
@@ -3773,8 +4037,10 @@ var PiAgent = class {
     this.events = agentEvents(ctx, this, carrierWithoutCompaction(this));
     this.frames = liveFrames(this.id, this.events);
     this.inbox = new Inbox(session, this.events, () => port.inboxOf(session));
-    this.listener = new Listener(this);
-    this.link = new Link(runtime, this, this.listener);
+    this.link = new Link(this);
+    this.input = new Input(this);
+    this.recorder = new Recorder(this);
+    this.notices = new Notices(this);
     this.router = new Router(ctx, this, config, catalog);
     this.requests = new Requests(ctx, this, this.events, config);
     this.briefer = new Briefer(this, config.hostTools);
@@ -3800,6 +4066,7 @@ var PiAgent = class {
     const stopping = this.#phase.kind !== "idle" && this.#phase.stop.signal.aborted;
     this.inbox.append(wake && stopping ? "next-turn" : target, message2);
     if (!wake) return;
+    if (this.busy) this.startFlush();
     this.#woken = true;
     this.#drive();
   }
@@ -3811,6 +4078,11 @@ var PiAgent = class {
   }
   inject(message2) {
     this.send(message2, "next-step", false);
+  }
+  /** Lets the disk work while something else does. The next checkpoint waits for this write, and meets its failure. */
+  startFlush() {
+    this.runtime.ctx.sessions.flush(this.session).catch(() => {
+    });
   }
   wakeForPi() {
     this.#piWaits = true;
@@ -3877,7 +4149,7 @@ var PiAgent = class {
         phase.turn = void 0;
       });
       if (kind === "error" || kind === "blocked") this.#woken = false;
-      else if (kind !== "aborted" && !forPi) this.#woken = true;
+      else if (kind !== "aborted" && !forPi) this.#woken ||= this.inbox.nextTurn.length > 0;
     }
   }
 };
@@ -3949,8 +4221,9 @@ var Factory = class {
     };
     this.#open.add(tearDown);
     const publish = async () => {
-      bindings.push(owner.effect(() => tearDown));
-      bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()));
+      const leavePlugin = ctx.effect(() => [agent.scope.rawDispose, tearDown].values());
+      bindings.push(leavePlugin);
+      bindings.push(owner.effect(() => () => tearDown().finally(leavePlugin)));
       await port.publish({
         async setup() {
           ;
@@ -3995,20 +4268,20 @@ var Factory = class {
 };
 
 // src/config.ts
-import { z as z8 } from "zod";
-var text2 = (expected) => z8.string({ error: `expected ${expected}` }).trim();
-var flag = z8.boolean({ error: "expected true or false" });
+import { z as z9 } from "zod";
+var text2 = (expected) => z9.string({ error: `expected ${expected}` }).trim();
+var flag = z9.boolean({ error: "expected true or false" });
 var ROUTE = "a route such as deepseek/deepseek-flash";
 var route = text2(ROUTE).regex(/^[^/\s]+\/\S/, { error: `expected ${ROUTE}` });
-var schema2 = z8.strictObject(
+var schema2 = z9.strictObject(
   {
     piPath: text2("a path").default(""),
-    model: z8.union([text2(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(""),
-    models: z8.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
+    model: z9.union([text2(ROUTE).length(0), route], { error: `expected ${ROUTE}` }).default(""),
+    models: z9.record(route, route, { error: `expected a map from routes to routes, each ${ROUTE}` }).default({}),
     catalog: flag.default(true),
     requestHeader: flag.default(true),
-    hostTools: z8.string({ error: "expected deferred, direct or off" }).trim().toLowerCase().pipe(z8.enum(["deferred", "direct", "off"], { error: "expected deferred, direct or off" })).default("deferred"),
-    trustedTools: z8.array(text2("a name"), { error: "expected a list of names" }).default([]),
+    hostTools: z9.string({ error: "expected deferred, direct or off" }).trim().toLowerCase().pipe(z9.enum(["deferred", "direct", "off"], { error: "expected deferred, direct or off" })).default("deferred"),
+    trustedTools: z9.array(text2("a name"), { error: "expected a list of names" }).default([]),
     piSessionDir: text2("a path").default(""),
     debug: flag.default(false)
   },
@@ -4161,20 +4434,20 @@ async function openPort(ctx, inbox) {
 var callConfig = ({ options: { maxTokens } }, events, position, selection2) => events.waterfall("agent/request", position, async () => ({ ...selection2, ...maxTokens && { maxTokens } }));
 
 // src/extensions/trust.ts
-import { existsSync as existsSync4 } from "node:fs";
-import { join as join4, sep as sep2 } from "node:path";
-import { z as z11 } from "zod";
+import { existsSync as existsSync5 } from "node:fs";
+import { join as join6, sep as sep2 } from "node:path";
+import { z as z12 } from "zod";
 
 // src/extensions/project-hash.ts
 import { realpath as realpath2 } from "node:fs/promises";
-import { homedir as homedir2 } from "node:os";
-import { basename as basename2, join as join3, resolve as resolve4 } from "node:path";
-import { z as z10 } from "zod";
+import { homedir as homedir3 } from "node:os";
+import { basename as basename3, join as join5, resolve as resolve5 } from "node:path";
+import { z as z11 } from "zod";
 
 // src/extensions/file-ledger.ts
 import { hash as hash2 } from "node:crypto";
-import { constants as constants2, readdir as readdir2, readFile as readFile4, realpath, stat as stat2 } from "node:fs/promises";
-import { isAbsolute, relative, sep } from "node:path";
+import { constants as constants3, readdir as readdir2, readFile as readFile4, realpath, stat as stat2 } from "node:fs/promises";
+import { isAbsolute as isAbsolute2, relative, sep } from "node:path";
 var MAX_PROJECT_FILES = 5e4;
 var MAX_PROJECT_BYTES = 500 * 2 ** 20;
 var FileLedger = class {
@@ -4195,7 +4468,7 @@ var FileLedger = class {
   }
   contains(path) {
     const name = this.name(path);
-    return name.split("/")[0] !== ".." && !isAbsolute(name);
+    return name.split("/")[0] !== ".." && !isAbsolute2(name);
   }
   note(path, fact) {
     this.#facts.add(JSON.stringify([this.name(path), fact]));
@@ -4247,14 +4520,14 @@ var FileLedger = class {
   }
 };
 function read(path) {
-  return readFile4(path, { flag: constants2.O_RDONLY | constants2.O_NONBLOCK });
+  return readFile4(path, { flag: constants3.O_RDONLY | constants3.O_NONBLOCK });
 }
 
 // src/extensions/project-walk.ts
 import { isBuiltin } from "node:module";
-import { basename, dirname, isAbsolute as isAbsolute2, join as join2, resolve as resolve3 } from "node:path";
+import { basename as basename2, dirname as dirname3, isAbsolute as isAbsolute3, join as join4, resolve as resolve4 } from "node:path";
 import { fileURLToPath as fileURLToPath2 } from "node:url";
-import { z as z9 } from "zod";
+import { z as z10 } from "zod";
 
 // src/extensions/import-scan.ts
 var IMPORTER = /\bfrom|\bimport|(?:(?:req|import|load|jiti)\w{0,30}|meta)(?:\.resolve)?\s{0,9}\(|\)\(/;
@@ -4297,16 +4570,16 @@ var SERVED_BY_PI = /* @__PURE__ */ new Set([
     (name) => [`@earendil-works/pi-${name}`, `@mariozechner/pi-${name}`]
   )
 ]);
-var Strings = z9.array(z9.string().catch("")).catch([]);
-var Names = z9.record(z9.string(), z9.unknown()).transform(Object.keys).catch([]);
-var Manifest = z9.object({
-  name: z9.unknown().optional(),
-  main: z9.string().catch(""),
-  imports: z9.unknown().optional(),
-  exports: z9.unknown().optional(),
+var Strings = z10.array(z10.string().catch("")).catch([]);
+var Names = z10.record(z10.string(), z10.unknown()).transform(Object.keys).catch([]);
+var Manifest2 = z10.object({
+  name: z10.unknown().optional(),
+  main: z10.string().catch(""),
+  imports: z10.unknown().optional(),
+  exports: z10.unknown().optional(),
   dependencies: Names,
   optionalDependencies: Names,
-  pi: z9.object({ extensions: Strings, prompts: Strings }).catch({ extensions: [], prompts: [] })
+  pi: z10.object({ extensions: Strings, prompts: Strings }).catch({ extensions: [], prompts: [] })
 });
 var ProjectWalk = class {
   #ledger;
@@ -4338,7 +4611,7 @@ var ProjectWalk = class {
       if (entry2.stats.isFile()) return this.#read(entry2.path);
       if (entry2.path !== path) return this.tree(entry2.path);
       for (const name of await this.#ledger.list(path)) {
-        const child = join2(path, name);
+        const child = join4(path, name);
         if (name === "package.json") this.piPackage(path);
         if (name !== "node_modules" && name !== ".git" && child !== this.#skipped) this.tree(child);
       }
@@ -4347,13 +4620,13 @@ var ProjectWalk = class {
   /** Every file that an import of this path could load. */
   module(path) {
     this.#once("module", path, async () => {
-      await this.#candidates(dirname(path), basename(path));
+      await this.#candidates(dirname3(path), basename2(path));
       await this.#candidates(path, "index");
       const main = (await this.#manifest(path))?.main;
       if (!main) return;
       this.#ledger.note(path, { main });
       const folder = await this.#ledger.find(path);
-      if (folder) this.module(resolve3(folder.path, main));
+      if (folder) this.module(resolve4(folder.path, main));
     });
   }
   /** What pi loads from a local package, less its skills and themes. The package may be the project itself. */
@@ -4363,10 +4636,10 @@ var ProjectWalk = class {
       if (!entry2?.stats.isDirectory()) return this.file(path);
       const manifest = await this.#manifest(path);
       const { extensions = [], prompts = [] } = manifest?.pi ?? {};
-      this.file(join2(path, "package.json"));
+      this.file(join4(path, "package.json"));
       for (const pattern of ["extensions", "prompts", ...extensions, ...prompts]) {
-        if (!/^[!+-]/.test(pattern)) this.tree(resolve3(path, pattern.replace(/[^/]*[*?{[].*/, "")));
-        this.file(resolve3(path, pattern));
+        if (!/^[!+-]/.test(pattern)) this.tree(resolve4(path, pattern.replace(/[^/]*[*?{[].*/, "")));
+        this.file(resolve4(path, pattern));
       }
       if (extensions.length === 0) this.module(path);
       for (const name of [...manifest?.dependencies ?? [], ...manifest?.optionalDependencies ?? []]) {
@@ -4379,17 +4652,17 @@ var ProjectWalk = class {
     const name = packageName(specifier);
     if (name === void 0) return;
     for (const parent of this.#foldersAbove(folder)) {
-      const path = join2(parent, "node_modules", name);
+      const path = join4(parent, "node_modules", name);
       this.tree(path);
-      this.#once("single-file package", path, () => this.#candidates(dirname(path), basename(path)));
+      this.#once("single-file package", path, () => this.#candidates(dirname3(path), basename2(path)));
     }
   }
   #read(path) {
     this.#once("read", path, async () => {
       const content2 = await this.#ledger.record(path);
-      if (!SOURCE_FILE.test(basename(path))) return;
+      if (!SOURCE_FILE.test(basename2(path))) return;
       for (const specifier of scanImports(content2.toString())) {
-        if (!(/\.[cm]?tsx?$/.test(path) && SERVED_BY_PI.has(specifier))) this.#import(specifier, dirname(path));
+        if (!(/\.[cm]?tsx?$/.test(path) && SERVED_BY_PI.has(specifier))) this.#import(specifier, dirname3(path));
       }
     });
   }
@@ -4397,9 +4670,9 @@ var ProjectWalk = class {
     if (isBuiltin(specifier)) return;
     const path = fromFileUrl(specifier);
     if (/^\.\.?(?:$|[\\/])/.test(path)) {
-      this.module(resolve3(folder, path));
-    } else if (isAbsolute2(path)) {
-      if (this.#ledger.contains(path)) this.module(resolve3(path));
+      this.module(resolve4(folder, path));
+    } else if (isAbsolute3(path)) {
+      if (this.#ledger.contains(path)) this.module(resolve4(path));
     } else {
       this.dependency(specifier, folder);
       for (const parent of this.#foldersAbove(folder)) this.#remap(specifier, parent);
@@ -4417,7 +4690,7 @@ var ProjectWalk = class {
       if (targets.length === 0) return;
       this.#ledger.note(folder, { specifier, map: specifier.startsWith("#") ? manifest?.imports : manifest?.exports });
       for (const target of targets) {
-        if (target.startsWith(".")) this.module(resolve3(folder, target));
+        if (target.startsWith(".")) this.module(resolve4(folder, target));
         else this.dependency(target, folder);
       }
     });
@@ -4426,16 +4699,16 @@ var ProjectWalk = class {
     const entry2 = await this.#ledger.find(folder);
     if (!entry2?.stats.isDirectory()) return;
     for (const name of await this.#ledger.list(entry2.path)) {
-      if (answersTo(name, wanted)) this.file(join2(folder, name));
+      if (answersTo(name, wanted)) this.file(join4(folder, name));
     }
   }
   async #manifest(folder) {
-    return Manifest.safeParse(await this.#ledger.peekJson(join2(folder, "package.json"))).data;
+    return Manifest2.safeParse(await this.#ledger.peekJson(join4(folder, "package.json"))).data;
   }
   /** The folder and its ancestors, as far as they are in the project. */
   #foldersAbove(folder) {
     if (!this.#ledger.contains(folder)) return [];
-    return dirname(folder) === folder ? [folder] : [folder, ...this.#foldersAbove(dirname(folder))];
+    return dirname3(folder) === folder ? [folder] : [folder, ...this.#foldersAbove(dirname3(folder))];
   }
   #once(kind, path, task) {
     const key = `${kind}\0${path}`;
@@ -4456,22 +4729,22 @@ function fromFileUrl(text3) {
 var TRUSTED_ENTRIES = ["extensions", "settings.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md", "prompts"];
 var SCRIPT_RUNNER = /^(?:node|bun|deno|tsx|ts-node|jiti)(?:\.exe|\.cmd)?$/;
 var PACKAGE_RUNNER = /^(?:npm|npx|pnpm|pnpx|yarn|bun|bunx)(?:\.exe|\.cmd)?$/;
-var Text = z10.string().catch("");
-var Values = z10.record(z10.string(), Text).catch({});
-var Settings = z10.object({
+var Text = z11.string().catch("");
+var Values = z11.record(z11.string(), Text).catch({});
+var Settings = z11.object({
   extensions: Strings,
   prompts: Strings,
-  packages: z10.array(z10.union([z10.object({ source: z10.string() }).transform(({ source }) => source), Text])).catch([]),
+  packages: z11.array(z11.union([z11.object({ source: z11.string() }).transform(({ source }) => source), Text])).catch([]),
   npmCommand: Strings,
   shellPath: Text,
   shellCommandPrefix: Text
 });
-var McpConfig = z10.object({ mcpServers: z10.record(z10.string(), z10.unknown()) });
-var McpServer = z10.object({ command: Text, args: Strings, cwd: Text, env: Values, headers: Values, oauth: Values });
+var McpConfig = z11.object({ mcpServers: z11.record(z11.string(), z11.unknown()) });
+var McpServer = z11.object({ command: Text, args: Strings, cwd: Text, env: Values, headers: Values, oauth: Values });
 async function fingerprintProject(cwd) {
   const root = await realpath2(cwd);
   const ledger = new FileLedger(root);
-  const userFolder = join3(homedir2(), ".pi", "agent");
+  const userFolder = join5(homedir3(), ".pi", "agent");
   const walk = new ProjectWalk(ledger, await realpath2(userFolder).catch(() => userFolder));
   const project = { root, ledger, walk };
   const files = await followEntries(project);
@@ -4480,15 +4753,15 @@ async function fingerprintProject(cwd) {
   await followMcpServers(project);
   await walk.finish();
   const sourceHash = ledger.digest();
-  if (hasPackages) for (const folder of ["npm", "npm/node_modules", "git"]) walk.tree(join3(root, ".pi", folder));
+  if (hasPackages) for (const folder of ["npm", "npm/node_modules", "git"]) walk.tree(join5(root, ".pi", folder));
   await walk.finish();
   return { hash: ledger.digest(), sourceHash, files: [.../* @__PURE__ */ new Set([...files, ...named])] };
 }
 async function followEntries({ root, ledger, walk }) {
-  const hasPrompts = await ledger.find(join3(root, ".pi", "prompts"));
+  const hasPrompts = await ledger.find(join5(root, ".pi", "prompts"));
   const files = [];
   for (const name of hasPrompts ? TRUSTED_ENTRIES : [...TRUSTED_ENTRIES, "commands"]) {
-    const path = join3(root, ".pi", name);
+    const path = join5(root, ".pi", name);
     const entry2 = await ledger.find(path);
     if (!entry2 || entry2.stats.isDirectory() && (await ledger.list(entry2.path)).length === 0) continue;
     files.push(ledger.name(path));
@@ -4498,8 +4771,8 @@ async function followEntries({ root, ledger, walk }) {
 }
 async function followSettings(project) {
   const { root, ledger, walk } = project;
-  const base = join3(root, ".pi");
-  const settings = Settings.safeParse(await ledger.peekJson(join3(base, "settings.json"))).data;
+  const base = join5(root, ".pi");
+  const settings = Settings.safeParse(await ledger.peekJson(join5(base, "settings.json"))).data;
   if (!settings) return { named: [], hasPackages: false };
   const toPath = (entry2) => resolvePath(base, entry2.trim());
   const resources = [...settings.extensions, ...settings.prompts].filter((entry2) => !/^[!+-]|[*?]/.test(entry2)).map(toPath);
@@ -4514,7 +4787,7 @@ async function followSettings(project) {
   return { named, hasPackages: packages.length > 0 };
 }
 async function followMcpServers(project) {
-  const config = McpConfig.safeParse(await project.ledger.peekJson(join3(project.root, ".pi", "mcp.json"))).data;
+  const config = McpConfig.safeParse(await project.ledger.peekJson(join5(project.root, ".pi", "mcp.json"))).data;
   for (const value of Object.values(config?.mcpServers ?? {})) {
     const server = McpServer.safeParse(value).data;
     if (!server) continue;
@@ -4526,8 +4799,8 @@ async function followMcpServers(project) {
 }
 function followCommand({ ledger, walk }, folder, argv) {
   const words = argv.flatMap((arg) => [arg, ...arg.split(/[\s="'`;&|()<>]+/)]).filter(Boolean);
-  const runsScripts = words.some((word) => SCRIPT_RUNNER.test(basename2(word)));
-  const runsPackages = words.some((word) => PACKAGE_RUNNER.test(basename2(word)));
+  const runsScripts = words.some((word) => SCRIPT_RUNNER.test(basename3(word)));
+  const runsPackages = words.some((word) => PACKAGE_RUNNER.test(basename3(word)));
   const runnerFiles = runsPackages ? ["package.json", ".npmrc", ...words.map((word) => `node_modules/.bin/${word}`)] : [];
   for (const word of [...words, ...runnerFiles]) {
     const path = resolvePath(folder, word);
@@ -4538,34 +4811,36 @@ function followCommand({ ledger, walk }, folder, argv) {
   if (runsScripts || runsPackages) for (const word of words) walk.dependency(word, folder);
 }
 function resolvePath(base, path) {
-  return resolve4(base, fromFileUrl(path).replace(/^~(?=$|[\\/])/, homedir2));
+  return resolve5(base, fromFileUrl(path).replace(/^~(?=$|[\\/])/, homedir3));
 }
 
 // src/extensions/trust.ts
-var FILE3 = "trusted-projects.json";
-var decisions = z11.record(z11.string(), z11.object({ hash: z11.string(), trusted: z11.boolean() }));
+var decisions = z12.record(z12.string(), z12.object({ hash: z12.string(), trusted: z12.boolean() }));
 var NOTHING = { hash: "", trusted: false };
 var SKILL_FOLDERS = [".pi/skills", ".agents/skills"];
 var [TRUST, SKIP] = ["Trust and load", "Do not load"];
 var ProjectTrust = class {
   #store;
   #pool;
+  #file;
   constructor(store, pool) {
     this.#store = store;
     this.#pool = pool;
+    this.#file = new SettingsFile(store.path("settings", "trusted-projects.json"), decisions);
   }
   async decide(agent, cwd, signal) {
-    const skills = SKILL_FOLDERS.map((folder) => join4(cwd, folder)).filter((folder) => existsSync4(folder));
+    const skills = SKILL_FOLDERS.map((folder) => join6(cwd, folder)).filter((folder) => existsSync5(folder));
     const args = ["--no-approve", ...skills.flatMap((folder) => ["--skill", folder])];
     const skip = (why) => ({ args, skipped: `The project's .pi files were not loaded: ${why}` });
     const project = await fingerprintProject(cwd).catch((error) => messageOf(error));
     if (typeof project === "string") return skip(project);
     if (!project) return { args };
     const { hash: hash3, sourceHash, files } = project;
-    const all = await this.#store.read(FILE3, decisions) ?? {};
+    const all = await this.#file.read().catch(messageOf) ?? {};
+    if (typeof all === "string") return skip(all);
     const known = all[cwd];
-    const saved = known ? null : await errand(this.#pool, this.#store, ({ peer }) => peer.call("savedTrust", { cwd }));
-    const reachable = Object.keys(all).some((folder) => cwd.startsWith(join4(folder, sep2)));
+    const saved = known ? null : await errand(this.#pool, this.#store, ({ peer }) => peer.call("savedTrust", { cwd }), signal);
+    const reachable = Object.keys(all).some((folder) => cwd.startsWith(join6(folder, sep2)));
     const inherited = saved && reachable ? null : saved;
     let trusted = known ? known.hash === hash3 ? known.trusted : null : inherited;
     if (trusted === null) {
@@ -4590,18 +4865,20 @@ var ProjectTrust = class {
   }
   /** Called once pi has started, and before the model can write anything. */
   async started(cwd, verdict) {
-    const known = (await this.#store.read(FILE3, decisions))?.[cwd];
-    if (!known && !verdict?.skipped) return this.#save(cwd, NOTHING);
-    if (!verdict?.sourceHash) return;
+    const all = await this.#file.read().catch(() => null);
+    if (all === null) return;
+    const known = all?.[cwd];
+    if (!known && !verdict.skipped) return this.#save(cwd, NOTHING);
+    if (!verdict.sourceHash) return;
     const project = await fingerprintProject(cwd);
     if (project?.sourceHash === verdict.sourceHash && project.hash !== known?.hash)
       await this.#save(cwd, { hash: project.hash, trusted: true });
   }
   async forgetRefusal(cwd) {
-    if ((await this.#store.read(FILE3, decisions))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING);
+    if ((await this.#file.read().catch(() => void 0))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING);
   }
   #save(cwd, decision) {
-    return this.#store.update(FILE3, decisions, (all) => ({ ...all, [cwd]: decision }));
+    return this.#file.update((all) => ({ ...all, [cwd]: decision }));
   }
 };
 
@@ -4677,12 +4954,12 @@ var PiAdapter = class extends LlmAdapter {
 };
 
 // src/models/default-model.ts
-import { z as z12 } from "zod";
-var FILE4 = "default-model.json";
-var stored2 = z12.object({ provider: z12.string(), model: z12.string(), reasoningEffort: z12.string().optional() }).nullable();
+import { z as z13 } from "zod";
+var stored2 = z13.object({ provider: z13.string(), model: z13.string(), reasoningEffort: z13.string().optional() }).nullable();
 async function overlayDefaultModel(ctx, store, configured) {
   const fixed = configured ? parsePiRoute(configured) : void 0;
-  let picked = await store.read(FILE4, stored2);
+  const file = new SettingsFile(store.path("settings", "default-model.json"), stored2);
+  let picked = await file.read().catch(() => void 0);
   const defaults = ctx.get("agentDefaultModel");
   if (!defaults) return;
   const { currentSelection, saveSelection } = defaults;
@@ -4692,7 +4969,7 @@ async function overlayDefaultModel(ctx, store, configured) {
       const own = isPiProvider(selection2.provider) ? selection2 : null;
       const changed = own || picked;
       picked = own;
-      if (changed) await store.update(FILE4, stored2, () => own);
+      if (changed) await file.write(own);
       if (!own) await saveSelection.call(defaults, selection2);
     };
     return () => {
@@ -4783,224 +5060,6 @@ ${said}` : `${ending}.`;
     }
   }
 };
-
-// src/pi/locate.ts
-import { readFileSync, realpathSync } from "node:fs";
-import { homedir as homedir3 } from "node:os";
-import { basename as basename3, dirname as dirname2, join as join6, resolve as resolve5 } from "node:path";
-import { z as z13 } from "zod";
-
-// src/pi/executables.ts
-import { execFile } from "node:child_process";
-import { accessSync, constants as constants3, statSync } from "node:fs";
-import { isAbsolute as isAbsolute3, join as join5 } from "node:path";
-import { promisify } from "node:util";
-
-// src/pi/windows.ts
-import { win32 } from "node:path";
-function windowsVariable(env, name) {
-  return Object.entries(env).find(([key]) => key.toUpperCase() === name)?.[1];
-}
-function windowsPathFolders(env) {
-  const entries = windowsVariable(env, "PATH")?.match(/(?:"[^"]*"|[^;])+/g) ?? [];
-  return entries.map((entry2) => entry2.replaceAll('"', "").trim()).filter((entry2) => /^(?:[a-z]:[\\/]|\\\\)/i.test(entry2));
-}
-function windowsFileNames(command, env) {
-  if (/\.(?:com|exe|bat|cmd|ps1|[cm]?js)$/i.test(command)) return [command];
-  return (windowsVariable(env, "PATHEXT") || ".com;.exe;.bat;.cmd").toLowerCase().split(";").filter((extension) => /^\.(?:com|exe|bat|cmd)$/.test(extension)).map((extension) => command + extension);
-}
-function isShim(path) {
-  return /\.(?:cmd|bat|ps1)$/i.test(path);
-}
-function shimTarget(shim) {
-  const target = shim.match(/"([^"\r\n]+\.(?:[cm]?js|exe))" +(?:%\*|\$args)/i)?.[1];
-  if (target === void 0) return void 0;
-  const path = target.replace(/^(?:%dp0%|%~dp0|\$basedir)[\\/]?/i, "");
-  if (path.includes("%") || path === target && !win32.isAbsolute(path)) return void 0;
-  return path.replaceAll("\\", "/");
-}
-
-// src/pi/executables.ts
-var VERSION_DEADLINE_MS = 1e4;
-var isWindows = process.platform === "win32";
-function findOnPath(name, env) {
-  const folders = isWindows ? windowsPathFolders(env) : (env.PATH ?? "").split(":").filter(isAbsolute3);
-  return [...new Set(folders)].flatMap((folder) => fileNames(join5(folder, name), env)).filter(isExecutable);
-}
-function fileNames(command, env) {
-  return isWindows ? windowsFileNames(command, env) : [command];
-}
-function isFile(path, mode = constants3.F_OK) {
-  try {
-    accessSync(path, mode);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-var isExecutable = (path) => isFile(path, constants3.X_OK);
-async function askVersion(command, args, env, deadlineMs = VERSION_DEADLINE_MS) {
-  const options = { env, timeout: deadlineMs, killSignal: "SIGKILL", windowsHide: true };
-  const running = promisify(execFile)(command, [...args, "--version"], options);
-  running.child.stdin?.end();
-  const { stdout, stderr } = await running.catch((cause) => {
-    if (cause.killed) throw new Error(`did not answer --version within ${deadlineMs / 1e3} s`, { cause });
-    throw new Error(`failed on --version (${cause.signal ?? cause.code}): ${excerpt2(cause.stderr)}`, { cause });
-  });
-  const output = `${stdout}
-${stderr}`;
-  const version = output.match(/^v?(\d+\.\d+\.\d+\S*)\s*$/m)?.[1];
-  if (version === void 0) throw new Error(`answered --version with ${excerpt2(output)}`);
-  return version;
-}
-function excerpt2(output) {
-  return JSON.stringify(output.trim().slice(0, 300));
-}
-
-// src/pi/node.ts
-import { win32 as win322 } from "node:path";
-async function findNode(script, env, host = process) {
-  const rejected = [];
-  if (isPlainNode(host)) {
-    if (isRecent(host.versions.node)) return host.execPath;
-    rejected.push(`${host.execPath} is ${host.versions.node}`);
-  }
-  for (const path of findOnPath("node", env)) {
-    try {
-      const version = await askVersion(path, [], env);
-      if (isRecent(version)) return path;
-      rejected.push(`${path} is ${version}`);
-    } catch (error) {
-      rejected.push(`${path} ${error.message}`);
-    }
-  }
-  throw new Error(
-    `pi at ${script} needs Node.js 22.19 or newer, but ${rejected.join("; ") || "there is no node on PATH"}. Install Node.js from https://nodejs.org (with nvm: nvm install 24), then restart DSH with it on PATH.`
-  );
-}
-function isPlainNode({ execPath, versions }) {
-  return versions.electron === void 0 && /^node(?:js)?-?\d*(?:\.exe)?$/i.test(win322.basename(execPath));
-}
-function isRecent(version) {
-  const [major = 0, minor = 0] = version.split(".").map(Number);
-  return major > 22 || major === 22 && minor >= 19;
-}
-
-// src/pi/locate.ts
-var PACKAGE = "@earendil-works/pi-coding-agent";
-var OLD_PACKAGE = "@mariozechner/pi-coding-agent";
-var TESTED_VERSION = "1.11.0";
-var Manifest2 = z13.object({
-  name: z13.string(),
-  version: z13.string(),
-  bin: z13.object({ pi: z13.string() }).optional().catch(void 0)
-});
-async function locatePi({
-  piPath,
-  pluginDir,
-  env = process.env,
-  profile = "web"
-}) {
-  const configured = piPath?.trim().replace(/^(["'])(.*)\1$/, "$2");
-  const refuse2 = (problem, cause) => {
-    const install = ["dsh", "plugin", "--profile", profile, "add", "--ignore-scripts", `${PACKAGE}@${TESTED_VERSION}`];
-    const fix = configured ? "Correct piPath, or remove it and run" : "To install it, run";
-    const needed = `This plugin needs pi ${TESTED_VERSION} or a later 1.x.`;
-    throw new Error(`${problem}. ${needed} ${fix}: ${commandLine(install)}`, { cause });
-  };
-  const found = configured ? findConfigured(configured, env, refuse2) : findInstalled(pluginDir, env, refuse2);
-  return inspect(found, env, refuse2);
-}
-function findConfigured(piPath, env, refuse2) {
-  const expanded2 = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
-  if (basename3(expanded2) === expanded2) {
-    const [path2] = findOnPath(expanded2, env);
-    return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
-  }
-  const path = resolve5(expanded2);
-  for (const file of fileNames(path, env)) {
-    if (isFile(file)) return { path: file, foundBy: "piPath" };
-  }
-  if (isFile(join6(path, "package.json"))) return { path, foundBy: "piPath" };
-  return refuse2(`piPath is "${piPath}", but there is no program or package at ${path}`);
-}
-function findInstalled(pluginDir, env, refuse2) {
-  const real = attempt(
-    () => realpathSync(pluginDir),
-    () => pluginDir
-  );
-  for (const folder of /* @__PURE__ */ new Set([...ancestors(real), ...ancestors(pluginDir)])) {
-    const path2 = join6(folder, "node_modules", PACKAGE);
-    if (isFile(join6(path2, "package.json"))) return { path: path2, foundBy: "plugin" };
-  }
-  const [path] = findOnPath("pi", env);
-  return { path: path ?? refuse2(`pi was not found beside the plugin (${pluginDir}) or on PATH`), foundBy: "PATH" };
-}
-async function inspect(found, env, refuse2) {
-  const entry2 = findEntry(found.path, refuse2);
-  const owner = findPiPackage(entry2);
-  const supported = (version2) => {
-    const renamed = owner?.name === OLD_PACKAGE ? `, from the discontinued package ${OLD_PACKAGE}` : "";
-    return isSupported(version2) ? version2 : refuse2(`${found.path} is pi ${version2}${renamed}`);
-  };
-  const declared = owner && supported(owner.version);
-  const isScript = /\.[cm]?js$/i.test(entry2);
-  if (!isScript && !isExecutable(entry2)) refuse2(`${found.path} is not executable`);
-  const program = isExecutable(found.path) && !isShim(found.path) ? found.path : entry2;
-  const command = isScript ? await findNode(found.path, env) : program;
-  const args = isScript ? [entry2] : [];
-  const version = declared ?? supported(await askVersion(command, args, env).catch((error) => refuse2(`${found.path} ${error.message}`, error)));
-  const install = { ...found, version, command, args };
-  const isBundle = owner && entry2 === join6(owner.folder, "dist/bundle/cli.js") && isFile(join6(dirname2(entry2), "index.js"));
-  return isBundle ? { ...install, packageDir: owner.folder } : install;
-}
-function findEntry(path, refuse2) {
-  let entry2 = path;
-  if (!isFile(path)) {
-    const manifest = readManifest(path);
-    entry2 = join6(path, manifest?.bin?.pi ?? refuse2(`The package.json in ${path} names no pi command`));
-  } else if (isShim(path)) {
-    const shim = attempt(
-      () => readFileSync(path, "utf8"),
-      (error) => refuse2(`${path} cannot be read`, error)
-    );
-    const target = shimTarget(shim) ?? refuse2(`${path} is not an npm or pnpm shim, so it cannot run without a shell`);
-    entry2 = resolve5(dirname2(realpathSync(path)), target);
-  }
-  return attempt(
-    () => realpathSync(entry2),
-    (error) => refuse2(`${path} points to ${entry2}, which is missing`, error)
-  );
-}
-function findPiPackage(file) {
-  for (const folder of ancestors(dirname2(file))) {
-    const manifest = readManifest(folder);
-    if (manifest) return [PACKAGE, OLD_PACKAGE].includes(manifest.name) ? { ...manifest, folder } : void 0;
-  }
-  return void 0;
-}
-function readManifest(folder) {
-  try {
-    return Manifest2.parse(JSON.parse(readFileSync(join6(folder, "package.json"), "utf8").trim()));
-  } catch {
-    return void 0;
-  }
-}
-function attempt(work, otherwise) {
-  try {
-    return work();
-  } catch (error) {
-    return otherwise(error);
-  }
-}
-function ancestors(path) {
-  const folder = resolve5(path);
-  return dirname2(folder) === folder ? [folder] : [folder, ...ancestors(dirname2(folder))];
-}
-function isSupported(version) {
-  const [major, minor = 0] = version.split(".").map(Number);
-  return major === 1 && minor >= 11 && !version.startsWith(`${TESTED_VERSION}-`);
-}
 
 // src/pi/pool.ts
 var MAX_IDLE = 8;
@@ -5097,24 +5156,22 @@ var Pool = class {
 };
 
 // src/tools/consent.ts
-import { basename as basename4, dirname as dirname3, extname } from "node:path";
+import { basename as basename4, dirname as dirname4, extname } from "node:path";
 import { z as z14 } from "zod";
-var FILE5 = "trusted-tools.json";
-var remembered = z14.array(z14.string());
 var [SESSION, ALWAYS, DENY] = ["Allow in this session", "Always allow", "Do not allow"];
 function shortName({ kind, name }) {
   if (kind === "mcp") return name;
   if (name.startsWith("npm:")) return name.slice(4).replace(/(?<=.)@.*/, "");
   const file = basename4(name, extname(name));
-  return file === "index" ? basename4(dirname3(name)) : file;
+  return file === "index" ? basename4(dirname4(name)) : file;
 }
 var Consent = class {
-  #store;
+  #remembered;
   #trusted;
   /** The answers given in each live session. A subagent inherits its parent's. */
   #sessions = /* @__PURE__ */ new Map();
   constructor(store, trusted) {
-    this.#store = store;
+    this.#remembered = new SettingsFile(store.path("settings", "trusted-tools.json"), z14.array(z14.string()));
     this.#trusted = trusted.map((name) => name.toLowerCase());
   }
   /** Gives the function that forgets the session. */
@@ -5137,7 +5194,7 @@ var Consent = class {
     if ([name, shortName(owner)].some((each) => this.#trusted.includes(each.toLowerCase()))) return;
     const key = `${owner.kind}:${owner.name}`;
     return approvals.inOrder(async () => {
-      const known = this.#answer(agent.id, key) ?? ((await this.#store.read(FILE5, remembered))?.includes(key) || void 0);
+      const known = this.#answer(agent.id, key) ?? ((await this.#remembered.read())?.includes(key) || void 0);
       const allowed = known ?? await this.#ask(call, key, label, reason);
       if (allowed === void 0) await approvals.requireNow(execution, what, reason);
       else if (!allowed) throw new Error(`The user does not allow the tools of ${label}. Do not work around that.`);
@@ -5158,7 +5215,7 @@ var Consent = class {
     if (answer.kind !== "answered") return answer.kind === "nobody" ? void 0 : false;
     const allowed = answer.text === SESSION || answer.text === ALWAYS;
     this.#sessions.get(agent.id)?.answers.set(key, allowed);
-    if (answer.text === ALWAYS) await this.#store.update(FILE5, remembered, (keys = []) => [...keys, key]);
+    if (answer.text === ALWAYS) await this.#remembered.update((keys = []) => [...keys, key]);
     return allowed;
   }
 };
@@ -5177,7 +5234,7 @@ async function start(ctx, raw) {
   );
   const pool = new Pool({
     store,
-    bundleDir: dirname4(fileURLToPath3(import.meta.url)),
+    bundleDir: dirname5(fileURLToPath3(import.meta.url)),
     piPath: config.piPath || void 0,
     profile: ctx.get("profileContext")?.name,
     debug: config.debug ? say : void 0
@@ -5219,10 +5276,13 @@ async function offerModels({ ctx, config, problem, catalog, media, pool, store }
     media,
     listed: ({ provider, id: id2 }) => config.catalog || config.model === `${provider}/${id2}`,
     async complete(request, { sessionId = "", signal }) {
-      const ask = async (pi2) => reply.parse(await pi2.peer.call("complete", request, signal));
+      const ask = async (pi2) => {
+        await pi2.ready;
+        return reply.parse(await pi2.peer.call("complete", request, signal));
+      };
       const link = agents.get(sessionIdOf(sessionId))?.link;
       const pi = link?.live?.pi;
-      return pi ? link.inUse(() => ask(pi)) : errand(pool, store, ask);
+      return pi ? link.inUse(() => ask(pi)) : errand(pool, store, ask, signal);
     }
   }).register(ctx);
   guardSideRequests(ctx, config, (id2) => agents.get(id2)?.link.exposure);

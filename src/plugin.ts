@@ -87,10 +87,13 @@ async function offerModels(
     media,
     listed: ({ provider, id }) => config.catalog || config.model === `${provider}/${id}`,
     async complete(request, { sessionId = '', signal }) {
-      const ask = async (pi: PiProcess) => reply.parse(await pi.peer.call('complete', request, signal))
+      const ask = async (pi: PiProcess) => {
+        await pi.ready
+        return reply.parse(await pi.peer.call('complete', request, signal))
+      }
       const link = agents.get(sessionIdOf(sessionId))?.link
       const pi = link?.live?.pi
-      return pi ? link.inUse(() => ask(pi)) : errand(pool, store, ask)
+      return pi ? link.inUse(() => ask(pi)) : errand(pool, store, ask, signal)
     },
   }).register(ctx)
   guardSideRequests(ctx, config, (id) => agents.get(id)?.link.exposure)

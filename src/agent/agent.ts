@@ -5,6 +5,7 @@ import { carrierWithoutCompaction } from '../compaction/exclusive.ts'
 import type { Agent, AgentEvents, Context } from '../dsh/context.ts'
 import { liveFrames } from '../dsh/log/turn.ts'
 import type { CancelCause, InboxTarget, Message, Session } from '../dsh/types.ts'
+import { Notices } from '../extensions/notices.ts'
 import { Requests } from '../models/requests.ts'
 import { Router } from '../models/router.ts'
 import { Briefer } from '../tools/briefing.ts'
@@ -12,8 +13,9 @@ import { ToolCalls } from '../tools/calls.ts'
 import { HostTools } from '../tools/host-tools.ts'
 import { Commands } from './commands.ts'
 import { Inbox } from './inbox.ts'
+import { Input } from './input.ts'
 import { Link } from './link.ts'
-import { Listener } from './listener.ts'
+import { Recorder } from './recorder.ts'
 import type { Runtime } from './runtime.ts'
 import { Turn } from './turn.ts'
 
@@ -36,7 +38,9 @@ export class PiAgent implements Agent {
   readonly events: AgentEvents
   readonly frames: ReturnType<typeof liveFrames>
   readonly link: Link
-  readonly listener: Listener
+  readonly input: Input
+  readonly recorder: Recorder
+  readonly notices: Notices
   readonly router: Router
   readonly requests: Requests
   readonly briefer: Briefer
@@ -66,8 +70,10 @@ export class PiAgent implements Agent {
     this.events = agentEvents(ctx, this, carrierWithoutCompaction(this))
     this.frames = liveFrames(this.id, this.events)
     this.inbox = new Inbox(session, this.events, () => port.inboxOf(session))
-    this.listener = new Listener(this)
-    this.link = new Link(runtime, this, this.listener)
+    this.link = new Link(this)
+    this.input = new Input(this)
+    this.recorder = new Recorder(this)
+    this.notices = new Notices(this)
     this.router = new Router(ctx, this, config, catalog)
     this.requests = new Requests(ctx, this, this.events, config)
     this.briefer = new Briefer(this, config.hostTools)
@@ -99,6 +105,8 @@ export class PiAgent implements Agent {
     const stopping = this.#phase.kind !== 'idle' && this.#phase.stop.signal.aborted
     this.inbox.append(wake && stopping ? 'next-turn' : target, message)
     if (!wake) return
+    // The sender is told that this is accepted, and the running turn may not reach a checkpoint for a long time.
+    if (this.busy) this.startFlush()
     this.#woken = true
     this.#drive()
   }
@@ -113,6 +121,11 @@ export class PiAgent implements Agent {
 
   inject(message: Message): void {
     this.send(message, 'next-step', false)
+  }
+
+  /** Lets the disk work while something else does. The next checkpoint waits for this write, and meets its failure. */
+  startFlush(): void {
+    this.runtime.ctx.sessions.flush(this.session).catch(() => {})
   }
 
   wakeForPi(): void {
@@ -191,7 +204,7 @@ export class PiAgent implements Agent {
       })
       // After a failure the queue stays parked, as after Stop.
       if (kind === 'error' || kind === 'blocked') this.#woken = false
-      else if (kind !== 'aborted' && !forPi) this.#woken = true
+      else if (kind !== 'aborted' && !forPi) this.#woken ||= this.inbox.nextTurn.length > 0
     }
   }
 }

@@ -1,4 +1,5 @@
 import { createMessage } from '@deepseek-ai/dsh-llm'
+import { directoryOf } from '../dsh/directory.ts'
 import { rowText } from '../dsh/log/notice.ts'
 import { TurnLog } from '../dsh/log/turn.ts'
 import type { CommandResult } from '../dsh/types.ts'
@@ -9,7 +10,7 @@ import type { PiCommand } from '../pi/rpc.ts'
 import { messageOf } from '../protocol/errors.ts'
 import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
-import { directoryOf, type Live } from './link.ts'
+import type { Live } from './link.ts'
 import { exportSession, showStatus } from './pi-command.ts'
 import { assemble, routeFor } from './steps.ts'
 
@@ -69,15 +70,15 @@ export class Commands {
   }
 
   async #report(running: Promise<CommandResult>): Promise<CommandResult> {
-    const { session, listener } = this.#agent
-    const before = listener.notices.count
+    const { session, notices } = this.#agent
+    const before = notices.count
     const result = await running.catch((error): CommandResult => {
       const stopped = !(error instanceof Error) || error.name === 'AbortError'
       return { kind: 'error', text: stopped ? 'Stopped.' : error.message }
     })
     const { busy, frames, runtime } = this.#agent
     // Until a session has a turn, the page shows its welcome screen in the place of any rows.
-    if ((result.text || listener.notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
+    if ((result.text || notices.count > before) && !busy && runtime.port.lastTurn(session) === 0) {
       new TurnLog(session, 1, frames).close({ kind: 'completed' })
     }
     return result.text ? { ...result, text: rowText(result.text) } : result
@@ -106,7 +107,7 @@ export class Commands {
       this.#ownsTurn = false
     })
     if (done?.result.kind === 'error') throw new Error(done.result.text)
-    agent.listener.notices.print(done?.result.text ?? '')
+    agent.notices.print(done?.result.text ?? '')
   }
 
   async #runPi({ source }: PiCommand, line: string, cancelled: AbortSignal): Promise<CommandResult> {
@@ -138,19 +139,15 @@ export class Commands {
     return this.#alone(cancelled, async (signal) => {
       const { pi } = await link.ensure(signal)
       const { pi: route } = await this.#route(signal)
-      compactions.commandId = commandId
-      compactions.summarySeq = undefined
       try {
-        await pi.stoppable(pi.peer.call('compact', { route, instructions }), signal)
-        return { kind: 'success', text: 'Compacted the conversation.', sourceEventSeq: compactions.summarySeq }
+        const compact = () => pi.stoppable(pi.peer.call('compact', { route, instructions }), signal)
+        const sourceEventSeq = await compactions.forCommand(commandId, compact)
+        return { kind: 'success', text: 'Compacted the conversation.', sourceEventSeq }
       } catch (error) {
         if (signal.aborted) throw new Error(`Compaction was stopped. ${UNCHANGED}`)
         const problem = messageOf(error)
         if (TOO_SHORT.test(problem)) return { kind: 'success', text: 'Nothing to compact yet.' }
         throw new Error(`${problem}\n${UNCHANGED}`)
-      } finally {
-        compactions.abandon()
-        compactions.commandId = undefined
       }
     })
   }

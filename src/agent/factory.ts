@@ -107,9 +107,10 @@ export class Factory {
     this.#open.add(tearDown)
 
     const publish = async (): Promise<void> => {
-      bindings.push(owner.effect(() => tearDown))
       // Listed like this, the scope outlives the last turn when the plugin is unloaded.
-      bindings.push(ctx.effect(() => [agent.scope.rawDispose, tearDown].values()))
+      const leavePlugin = ctx.effect(() => [agent.scope.rawDispose, tearDown].values())
+      bindings.push(leavePlugin)
+      bindings.push(owner.effect(() => () => tearDown().finally(leavePlugin)))
       await port.publish({
         async setup() {
           ;(await orAbort(options.setup?.(agent.ctx, agent), signal))?.commit()

@@ -1,29 +1,31 @@
 import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
-import type { Agent } from '../dsh/context.ts'
-import { logNotice } from '../dsh/log/notice.ts'
+import { directoryOf } from '../dsh/directory.ts'
+import type { Verdict } from '../extensions/trust.ts'
 import { type Exposure, openExposure } from '../models/privacy.ts'
-import { PiError, type PiHandlers, type PiProcess } from '../pi/process.ts'
+import { PiError, type PiProcess } from '../pi/process.ts'
 import { SideFile } from '../pi/side-file.ts'
 import type { HostTool } from '../protocol/companion-api.ts'
-import type { Ready } from '../protocol/host-api.ts'
+import type { Entry, Ready } from '../protocol/host-api.ts'
 import type { ToolSchema } from '../protocol/messages.ts'
 import { serial } from '../protocol/serial.ts'
-import { buildSessionFile, type StateRecord } from '../translate/session-file.ts'
+import { buildSessionFile } from '../translate/session-file.ts'
 import { orAbort } from './abort.ts'
+import type { PiAgent } from './agent.ts'
+import { handlersOf } from './handlers.ts'
 import { historyOf, usedTools, withoutUnanswered } from './history.ts'
 import { Mirror } from './mirror.ts'
-import type { Runtime } from './runtime.ts'
 
 /** One pi process, with what the host knows of it. All of this ends with the process. */
-export interface Live {
+export interface Live extends Omit<Ready, 'entries'> {
   pi: PiProcess
   mirror: Mirror
   cwd: string
   file: string
-  extensions: Ready['extensions']
   /** How many `run` calls it has had. */
   runs: number
+  /** Entries that came while no step was open. The next step logs them. */
+  backlog: Entry[]
   /** pi's prompt and tools, which it sends only when they change. */
   prompt: string
   tools: ToolSchema[]
@@ -33,37 +35,26 @@ export interface Live {
   used: string[]
 }
 
-interface LinkHooks {
-  projectArguments(cwd: string, signal: AbortSignal): Promise<string[]>
-  handlers(): PiHandlers
-  started(live: Live): Promise<void>
-}
-
 /** A session's pi. The process is a cache of the log: it starts on demand, and is rebuilt if it dies or drifts. */
 export class Link {
   readonly exposure: Exposure
   readonly sideFile: SideFile
-  /** Messages that pi died on. They skip its input hooks from then on, or every later prompt could die on them too. */
-  readonly fatal = new Set<string>()
-  /** Messages that have passed those hooks. */
-  readonly delivered = new Set<string>()
-  readonly #runtime: Runtime
-  readonly #agent: Agent
-  readonly #hooks: LinkHooks
+  /** What was decided about the project's `.pi` files when pi last started. */
+  verdict: Verdict | undefined
+  readonly #agent: PiAgent
   #live: Live | undefined
   /** Starts and ends, one at a time. */
   readonly #change = serial()
   #users = 0
   #leaveIdle: (() => void) | undefined
 
-  constructor(runtime: Runtime, agent: Agent, hooks: LinkHooks) {
-    this.#runtime = runtime
+  constructor(agent: PiAgent) {
     this.#agent = agent
-    this.#hooks = hooks
-    this.sideFile = new SideFile(runtime.store, agent.id)
+    this.sideFile = new SideFile(agent.runtime.store, agent.id)
     this.exposure = openExposure(agent.session, this.sideFile)
   }
 
+  /** From pi's launch until it dies or is told to exit. */
   get live(): Live | undefined {
     return this.#live?.pi.signal.aborted ? undefined : this.#live
   }
@@ -75,18 +66,20 @@ export class Link {
     try {
       return await work()
     } finally {
-      if (--this.#users === 0 && this.live) this.#leaveIdle = this.#runtime.pool.idle(() => void this.end())
+      if (--this.#users === 0 && this.live) this.#leaveIdle = this.#agent.runtime.pool.idle(() => void this.end())
     }
   }
 
   /** Gives a pi that holds this session and runs in its current folder. With `keep`, any live one will do. */
   ensure(signal: AbortSignal, keep = false): Promise<Live> {
     const ensured = this.#change(async () => {
-      const { problem } = this.#runtime
+      const { problem } = this.#agent.runtime
       if (problem) throw new Error(problem)
       const cwd = await directoryOf(this.#agent, signal)
       const { live } = this
-      if (live && (keep || (live.cwd === cwd && !live.mirror.drifted && existsSync(live.file)))) return live
+      if (live && keep) return live
+      const current = live?.cwd === cwd && !live.mirror.drifted && existsSync(live.file)
+      if (current && (await live.pi.answers(signal))) return live
       await this.#end()
       return this.#start(cwd, signal)
     })
@@ -98,40 +91,44 @@ export class Link {
     return this.#change(() => this.#end())
   }
 
-  async saveState(records: StateRecord[]): Promise<void> {
-    await this.sideFile.append(records).catch((error) => {
-      logNotice(this.#agent.session, `An extension's state will not survive a restart. ${error.message}`, true)
-    })
-  }
-
   async #end(): Promise<void> {
     const live = this.#live
+    this.#live = undefined
     this.#leaveIdle?.()
     await live?.pi.end()
-    this.#live = undefined
     if (live) await discard(live.file)
   }
 
   async #start(cwd: string, signal: AbortSignal): Promise<Live> {
-    const { pool, store, media, config } = this.#runtime
-    const [project, state] = await Promise.all([this.#hooks.projectArguments(cwd, signal), this.sideFile.read()])
-    const history = withoutUnanswered(historyOf(this.#agent.session, cwd, state ?? []))
-    const mirror = new Mirror(this.#agent.session, history.nodes)
+    const agent = this.#agent
+    const { pool, store, media, config, trust, catalog } = agent.runtime
+    const [verdict, state] = await Promise.all([trust.decide(agent, cwd, signal), this.sideFile.read()])
+    signal.throwIfAborted()
+    this.verdict = verdict
+    if (verdict.skipped) agent.notices.show(verdict.skipped, true)
+
+    const history = withoutUnanswered(historyOf(agent.session, cwd, state ?? []))
+    const mirror = new Mirror(agent.session, history.nodes)
     const lines = await buildSessionFile(history, media)
     const file = await store.writeLive(lines)
     let pi: PiProcess | undefined
     try {
-      pi = await pool.start({ cwd, args: ['--session', file, ...project] }, this.#hooks.handlers())
+      pi = await pool.start({ cwd, args: ['--session', file, ...verdict.args] }, handlersOf(agent))
       const used = config.requestHeader ? [] : usedTools(history)
-      const live: Live = { pi, mirror, cwd, file, used, extensions: [], runs: 0, prompt: '', tools: [] }
+      const unheard = { extensions: [], hooksInput: false, runs: 0, backlog: [], prompt: '', tools: [] }
+      const live: Live = { pi, mirror, cwd, file, used, ...unheard }
       this.#live = live
-      const { entries, extensions } = await orAbort(pi.ready, signal)
+      const { entries, ...loaded } = await orAbort(pi.ready, signal)
       // pi takes a missing or damaged file for a shorter session, without a word.
       if (entries < lines.length - 1)
         throw new PiError('pi did not load the whole conversation. Send the prompt again.')
-      live.extensions = extensions
-      if (extensions.length > 0 && !state) await this.sideFile.append([])
-      await this.#hooks.started(live)
+      Object.assign(live, loaded)
+
+      if (loaded.extensions.length > 0 && !state) await this.sideFile.append([])
+      await trust.started(cwd, verdict)
+      if (verdict.sourceHash) catalog.add((await pi.rpc.query('get_available_models')).models)
+      // The menu can follow later. If this fails, pi has died, and the turn says so.
+      agent.commands.refresh(live).catch(() => {})
       return live
     } catch (error) {
       await pi?.kill('pi was stopped while it was starting.')
@@ -139,18 +136,6 @@ export class Link {
       throw error
     }
   }
-}
-
-/** The session's folder, which may change between steps. Fails if it is gone. */
-export async function directoryOf(agent: Agent, signal: AbortSignal): Promise<string> {
-  const directories = agent.ctx.get('workingDirectory')
-  const current = directories?.get(agent.session) ?? agent.session.header.cwd ?? process.cwd()
-  // DSH's own check is slow, and queues behind the one that it makes for each step.
-  if (existsSync(`${current}/.`)) return current
-  const cwd = (await directories?.ensure(agent, signal)) ?? current
-  if (!existsSync(cwd))
-    throw new Error(`The session's folder ${cwd} is gone. Restore it, or start a session elsewhere.`)
-  return cwd
 }
 
 /** A file that cannot be removed now is swept up after the next restart. */

@@ -26,6 +26,11 @@ export class Mirror {
     this.#drifted = true
   }
 
+  /** pi has gained a new message. If it still lacks logged ones, the two now differ in their order. */
+  expectCaughtUp(): void {
+    if (this.missing().length > 0) this.drift()
+  }
+
   seqOf(entryId: string): number | undefined {
     return this.#seqs.get(entryId)
   }

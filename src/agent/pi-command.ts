@@ -1,4 +1,6 @@
 /** The parts of `/pi` that only look at the session. */
+
+import { directoryOf } from '../dsh/directory.ts'
 import type { CommandResult } from '../dsh/types.ts'
 import { statusText } from '../extensions/status.ts'
 import type { Route } from '../models/router.ts'
@@ -8,7 +10,6 @@ import { DSH_CONTEXT } from '../tools/briefing.ts'
 import { buildSessionFile } from '../translate/session-file.ts'
 import type { PiAgent } from './agent.ts'
 import { historyOf, withoutUnanswered } from './history.ts'
-import { directoryOf } from './link.ts'
 
 export async function exportSession(agent: PiAgent, signal: AbortSignal): Promise<CommandResult> {
   const { store, media, pool } = agent.runtime
@@ -30,7 +31,7 @@ export async function exportSession(agent: PiAgent, signal: AbortSignal): Promis
 
 export async function showStatus(agent: PiAgent, findRoute: () => Promise<Route>): Promise<CommandResult> {
   const { ctx, pool, catalog, problem } = agent.runtime
-  const { live } = agent.link
+  const { live, verdict } = agent.link
   const boot = await ctx.loader.import('@deepseek-ai/dsh-app-boot').catch(() => undefined)
   const route = await findRoute().then(
     ({ source, pi }) => `${source.provider}/${source.model}, sent by ${pi.served ? 'DSH' : 'pi'}`,
@@ -44,7 +45,7 @@ export async function showStatus(agent: PiAgent, findRoute: () => Promise<Route>
       extensions: live.extensions,
       usage: (await live.pi.rpc.query('get_session_stats')).contextUsage,
     },
-    skipped: [problem, agent.listener.verdict?.skipped, catalog.problem && "pi's model list could not be read."].filter(
+    skipped: [problem, verdict?.skipped, catalog.problem && "pi's model list could not be read."].filter(
       (each): each is string => Boolean(each),
     ),
   })

@@ -1,19 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { errorChain, LlmError } from '@deepseek-ai/dsh-llm'
+import type { StepLog } from '../dsh/log/step.ts'
 import { TurnLog } from '../dsh/log/turn.ts'
 import type { CancelCause, TurnEnd } from '../dsh/types.ts'
-import { requestSessionId } from '../models/privacy.ts'
 import { PiError } from '../pi/process.ts'
-import type { RunOutcome, StepPlan } from '../protocol/companion-api.ts'
-import type { Entry, ModelRequest, RunApi } from '../protocol/host-api.ts'
+import type { RunOutcome } from '../protocol/companion-api.ts'
+import type { RunApi } from '../protocol/host-api.ts'
 import type { Handlers } from '../protocol/peer.ts'
 import { failureOf } from '../translate/errors.ts'
-import { applyRewrite, type ContextItem } from '../translate/rewrite.ts'
 import { orAbort } from './abort.ts'
 import type { PiAgent } from './agent.ts'
-import { directoryOf, type Live } from './link.ts'
-import { Recorder } from './recorder.ts'
-import { type Admitted, admit, Blocked, type OpenStep, planStep, routeFor, startFlush } from './steps.ts'
+import { admit, Blocked, type OpenStep, openStep, sendRequest } from './steps.ts'
 
 /** How long tools and streams have to notice that the turn has ended. */
 const DRAIN_MS = 600
@@ -25,20 +22,17 @@ const DRAIN_MS = 600
 export class Turn {
   readonly #agent: PiAgent
   readonly #log: TurnLog
-  readonly #recorder: Recorder
   readonly #stop: AbortSignal
   /** Aborts, with the error, when the turn cannot go on. */
   readonly #failed = new AbortController()
   readonly #signal: AbortSignal
   readonly #serving = new Set<Promise<unknown>>()
-  #step: (OpenStep & { disabled: string[] }) | undefined
-  #cutOff = false
+  #step: OpenStep | undefined
 
   constructor(agent: PiAgent, stop: AbortSignal) {
     this.#agent = agent
     this.#stop = stop
     this.#signal = AbortSignal.any([stop, this.#failed.signal])
-    this.#recorder = new Recorder(agent)
     // A stopped /compact may still be winding down, and no turn can start inside a compaction.
     agent.compactions.abandon()
     this.#log = new TurnLog(agent.session, agent.runtime.port.lastTurn(agent.session) + 1, agent.frames)
@@ -48,9 +42,10 @@ export class Turn {
   async run(forPi: boolean): Promise<TurnEnd> {
     const agent = this.#agent
     let end: TurnEnd = { kind: 'completed' }
+    agent.requests.cutOff = false
     try {
       await agent.link.inUse(() => this.#steps(forPi))
-      if (this.#cutOff) end = { kind: 'max-tokens' }
+      if (agent.requests.cutOff) end = { kind: 'max-tokens' }
     } catch (error) {
       this.#failed.abort(error)
       end = this.#endOf(this.#failed.signal.reason)
@@ -62,7 +57,7 @@ export class Turn {
     agent.compactions.abandon()
     try {
       this.#log.settle(end)
-      this.#recorder.logUndelivered(this.#log)
+      agent.input.endTurn(this.#log)
     } finally {
       this.#log.close(end)
     }
@@ -77,10 +72,11 @@ export class Turn {
     starting.catch(() => {})
     for (let first = true; first || agent.inbox.nextStep.length > 0; first = false) {
       const adopting = first && forPi
-      const admitted = await orAbort(admit(agent, this.#log, this.#recorder, first && !forPi, signal), signal)
+      const admitted = await orAbort(admit(agent, this.#log, first && !forPi, signal), signal)
       if (admitted.messages.length === 0 && !adopting) return
       const start = !adopting || admitted.messages.some(({ source }) => source.kind === 'user')
-      await this.#runPi(await this.#open(admitted, await starting), start)
+      this.#step = await openStep(agent, this.#log, admitted, await starting)
+      await this.#runPi(this.#step, start)
       await this.#closeStep()
       if (agent.inbox.nextStep.length === 0) {
         await orAbort(agent.events.serial('agent/turn-stopping', { turn: this.#log.turn, signal }), signal)
@@ -88,26 +84,12 @@ export class Turn {
     }
   }
 
-  async #open(admitted: Admitted, live: Live): Promise<StepPlan> {
-    const agent = this.#agent
-    this.#log.openStep()
-    // Without input, this is usually all that the log gains before the request.
-    if (admitted.messages.length === 0) startFlush(agent)
-    const route = await orAbort(routeFor(agent, admitted.position, admitted.selection), this.#signal)
-    await agent.listener.recordBacklog()
-    const cwd = await directoryOf(agent, this.#signal)
-    const plan = await planStep(agent, { admitted, route, cwd, live }, this.#recorder)
-    this.#step = { admitted, route, cwd, live, disabled: plan.loadout.disabled }
-    return plan
-  }
-
   async #closeStep(): Promise<void> {
     this.#log.closeStep()
     await this.#agent.calls.endStep()
   }
 
-  async #runPi(plan: StepPlan, start: boolean): Promise<void> {
-    const { live } = this.#current
+  async #runPi({ plan, live }: OpenStep, start: boolean): Promise<void> {
     const { pi } = live
     this.#signal.throwIfAborted()
     this.#agent.attendPi()
@@ -116,7 +98,7 @@ export class Turn {
     try {
       this.#check(await pi.stoppable(pi.peer.call('run', { plan, start }), this.#signal))
     } catch (error) {
-      if (error instanceof PiError) for (const { ref } of [...plan.past, ...plan.input]) this.#agent.link.fatal.add(ref)
+      if (error instanceof PiError) this.#agent.input.piDiedOn(plan)
       throw error
     }
   }
@@ -127,7 +109,9 @@ export class Turn {
       this.#serve(async () => {
         const { live } = this.#current
         await this.#closeStep()
-        return this.#open(await admit(this.#agent, this.#log, this.#recorder, false, this.#signal), live)
+        const admitted = await admit(this.#agent, this.#log, false, this.#signal)
+        this.#step = await openStep(this.#agent, this.#log, admitted, live)
+        return this.#step.plan
       }),
     request: async (request, cancelled) => {
       // pi says each of these only once, so they count even if the request goes no further.
@@ -135,9 +119,9 @@ export class Turn {
       live.prompt = request.prompt ?? live.prompt
       live.tools = request.tools ?? live.tools
       try {
-        return await this.#serve((signal) => this.#request(request, signal), cancelled)
+        return await this.#serve((signal) => sendRequest(this.#agent, this.#current, request, signal), cancelled)
       } finally {
-        await this.#agent.listener.record(request.entries.splice(0))
+        await this.#agent.recorder.record(request.entries.splice(0))
       }
     },
     deltas: (deltas) => {
@@ -150,50 +134,16 @@ export class Turn {
     retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
     tool: (request, cancelled) =>
       this.#serve((signal) => {
-        const { live, cwd, disabled } = this.#current
+        const { log, live, cwd, plan } = this.#current
         this.#agent.hostTools.noteCall(request.name, request.arguments)
         return this.#agent.calls.run(
           request,
-          { step: this.#log.step, process: live.pi, cwd, disabled, extended: live.extensions.length > 0 },
+          { step: log, process: live.pi, cwd, disabled: plan.loadout.disabled },
           signal,
         )
       }, cancelled),
     exec: (request, cancelled) => this.#agent.calls.exec(request, AbortSignal.any([this.#signal, cancelled])),
     write: (request) => this.#agent.calls.write(request),
-  }
-
-  async #request({ entries, selection, rewrite }: ModelRequest, signal: AbortSignal) {
-    const { requests, router, link, runtime, id } = this.#agent
-    const current = this.#current
-    const { live, admitted } = current
-    const { step } = this.#log
-    if (selection) current.route = await router.reroute(selection, signal)
-    const { route } = current
-    const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(step, live.prompt, route.facts))
-    // The prompt goes ahead of the input, but a compaction among the entries may take it away again.
-    logPrompt()
-    await this.#agent.listener.record(entries.splice(0))
-    logPrompt()
-    if (rewrite?.drop.length || rewrite?.replace.length) link.exposure.rewritten = true
-    const seqOf = (entryId: string) => live.mirror.seqOf(entryId)
-    const { startsSeries } = admitted
-    admitted.startsSeries = false
-    return requests.send({
-      step,
-      route,
-      tools: live.tools,
-      startsSeries,
-      sessionId: requestSessionId(id, link.exposure),
-      rewrite: rewrite && ((context: readonly ContextItem[]) => applyRewrite(context, rewrite, seqOf, runtime.media)),
-      signal,
-    })
-  }
-
-  /** Takes each message that pi's session gains, from the listener. */
-  async record(entry: Extract<Entry, { kind: 'delivered' | 'message' | 'edit' }>, live: Live): Promise<void> {
-    if (entry.kind === 'message' && entry.message.role === 'assistant')
-      this.#cutOff = entry.message.stopReason === 'length'
-    await this.#recorder.record(entry, this.#log.step, live)
   }
 
   /** Fails closed: whatever goes wrong in a hold stops the run, unless pi itself has given up the wait. */
@@ -249,8 +199,8 @@ export class Turn {
     return this.#step
   }
 
-  get inStep(): boolean {
-    return this.#log.inStep
+  get openStep(): StepLog | undefined {
+    return this.#log.inStep ? this.#log.step : undefined
   }
 
   get number(): number {

@@ -8,12 +8,9 @@ import { plain } from '../translate/content.ts'
 export class Compactions {
   /** Why the last one failed. */
   problem: string | undefined
-  /** The seq of the last summary's event. */
-  summarySeq: number | undefined
-  /** The `/compact` command that is running. */
-  commandId: string | undefined
   readonly #agent: Agent
   #open: CompactionLog | undefined
+  #command: { id: string; summarySeq?: number } | undefined
 
   constructor(agent: Agent) {
     this.#agent = agent
@@ -23,9 +20,26 @@ export class Compactions {
     return this.#open !== undefined
   }
 
+  /** `/compact` is running, and so a compaction may be logged outside a turn. */
+  get byCommand(): boolean {
+    return this.#command !== undefined
+  }
+
+  /** Logs the compaction that `compact` causes as the command's, and gives the seq of its summary. */
+  async forCommand(id: string, compact: () => Promise<unknown>): Promise<number | undefined> {
+    this.#command = { id }
+    try {
+      await compact()
+      return this.#command.summarySeq
+    } finally {
+      this.abandon()
+      this.#command = undefined
+    }
+  }
+
   begin(turn: number | null): CompactionLog {
     this.problem = undefined
-    this.#open ??= new CompactionLog(this.#agent, turn, this.commandId)
+    this.#open ??= new CompactionLog(this.#agent, turn, this.#command?.id)
     return this.#open
   }
 
@@ -44,7 +58,7 @@ export class Compactions {
     const { summary, text, tokensBefore, details } = entry
     this.#open = undefined
     const seq = log.commit({ summary, text, shadowed, route: where.route, pi: plain({ tokensBefore, details }) })
-    this.summarySeq = seq - 1
+    if (this.#command) this.#command.summarySeq = seq - 1
     return seq
   }
 

@@ -5,7 +5,7 @@ import { messageOf } from '../protocol/errors.ts'
 import type { ToolOutput, ToolRequest } from '../protocol/host-api.ts'
 import { type CallContext, confined } from './builtins.ts'
 import type { Host } from './host.ts'
-import { isBuiltin, isCompanion } from './session.ts'
+import { hookedBy, isBuiltin, isCompanion } from './session.ts'
 
 type Execute = ToolDefinition['execute']
 type Result = AgentToolResult<unknown>
@@ -108,7 +108,8 @@ export class Gate {
       }
       this.#calls.set(id, call)
       try {
-        const request = { id, parent, name: info.name, arguments: args, owner }
+        const hooked = hookedBy(this.#session, 'tool_result', 'message_end').length > 0
+        const request = { id, parent, name: info.name, arguments: args, owner, hooked }
         const { content, isError, concludes } = await this.#host.call('tool', request, signal)
         this.#concluded ||= concludes
         if (call.result && sameJson(call.result.content, content)) return { ...call.result, isError }

@@ -17,9 +17,10 @@ import { runExtensionCommand } from './input.ts'
 import { Loadouts } from './loadout.ts'
 import { Loop } from './loop.ts'
 import { Models } from './models.ts'
-import { redactSummaries, warnOfPayloadHooks } from './redaction.ts'
+import { PayloadHooks } from './payload.ts'
+import { redactSummaries } from './redaction.ts'
 import { holdRequests } from './requests.ts'
-import { userExtensions } from './session.ts'
+import { hookedBy, userExtensions } from './session.ts'
 import { redirectUi, runningCommand } from './ui.ts'
 
 export default function companion(pi: ExtensionAPI): void {
@@ -44,7 +45,8 @@ export default function companion(pi: ExtensionAPI): void {
     const entries = this.sessionManager.getBranch().length
     Object.assign(handlers, attach(pi, this, host))
     await this.bindExtensions(redirectUi(bindings, this, host))
-    host.notify('ready', { entries, extensions: userExtensions(this) })
+    const hooksInput = hookedBy(this, 'input', 'message_end').length > 0
+    host.notify('ready', { entries, extensions: userExtensions(this), hooksInput })
   }
 }
 
@@ -54,7 +56,8 @@ function attach(
   host: Host,
 ): Omit<Handlers<CompanionApi>, 'ping' | 'savedTrust'> {
   const entries = new Entries(session)
-  const models = new Models(pi, session, host)
+  const payload = new PayloadHooks(session, host)
+  const models = new Models(pi, session, host, payload)
   const loadouts = new Loadouts(pi, session)
   const resources = new ResourceFilter(pi, session)
   const gate = new Gate(pi, session, host)
@@ -66,15 +69,12 @@ function attach(
     },
     concluded: () => gate.takeConclusion(),
   })
-  const warn = warnOfPayloadHooks(session, host)
   holdRequests(session, host, {
     entries,
     models,
+    payload,
     addendum: () => [resources.briefing?.prompt, loadouts.listing].filter(Boolean).join('\n\n'),
-    beforeRequest() {
-      gate.guardAll()
-      warn()
-    },
+    beforeRequest: () => gate.guardAll(),
   })
   redactSummaries(pi, session)
   mirrorCompaction(session, host, loop)

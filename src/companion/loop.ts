@@ -2,6 +2,7 @@ import type { AgentMessage } from '@earendil-works/pi-agent-core'
 import type { AgentSession } from '@earendil-works/pi-coding-agent'
 import type { Delivery, RunOutcome, StepPlan } from '../protocol/companion-api.ts'
 import type { Entries } from './entries.ts'
+import { Hold } from './hold.ts'
 import type { Host } from './host.ts'
 import { adopt, asPrompt, prepare, preparePast } from './input.ts'
 import { errorTextOf } from './session.ts'
@@ -22,8 +23,7 @@ export class Loop {
   readonly #host: Host
   readonly #entries: Entries
   readonly #stage: Stage
-  /** Resolved while pi may send requests. */
-  #attendance = Promise.withResolvers<void>()
+  readonly #hold = new Hold()
   #attended = false
   #runs = 0
   #stepOpen = false
@@ -75,7 +75,7 @@ export class Loop {
     } finally {
       this.report()
       this.#attended = false
-      this.#attendance = Promise.withResolvers()
+      this.#hold.close()
       if (!this.#session.isIdle) this.#wake()
     }
   }
@@ -134,10 +134,10 @@ export class Loop {
     const lead = input[position]
     if (!lead || !start || session.isStreaming) {
       this.#input = await this.#prepare(input)
-      this.#attendance.resolve()
+      this.#hold.open()
       return
     }
-    this.#attendance.resolve()
+    this.#hold.open()
     await session.waitForIdle()
     this.#opening = { lead, before: await this.#prepare(input.slice(0, position)) }
     this.#input = await this.#prepare(input.slice(position + 1))
@@ -191,7 +191,7 @@ export class Loop {
     // Also reached by a retry, after a compaction, and by a run that an extension started.
     agent.prepareRequest = async (request, signal) => {
       if (!this.#attended) this.#wake()
-      await this.#attendance.promise
+      await this.#hold.pass(signal)
       if (!this.#stepOpen && !signal?.aborted) await this.#openStep()
       this.#entries.append(this.#input.splice(0))
       return (await prepareRequest?.(request, signal)) ?? undefined

@@ -14,6 +14,7 @@ import { sameJson } from '../protocol/content.ts'
 import type { Completion, PiSelection } from '../protocol/host-api.ts'
 import type { Reply } from '../protocol/messages.ts'
 import type { Host } from './host.ts'
+import type { PayloadHooks } from './payload.ts'
 import { replyStream, schemaOf } from './replies.ts'
 import { fromWire, toWire } from './session.ts'
 
@@ -23,13 +24,15 @@ export class Models {
   readonly #pi: ExtensionAPI
   readonly #session: AgentSession
   readonly #host: Host
+  readonly #payload: PayloadHooks
   readonly #served = new Map<string, Map<string, ProviderModelConfig>>()
   #chosen: PiSelection | undefined
 
-  constructor(pi: ExtensionAPI, session: AgentSession, host: Host) {
+  constructor(pi: ExtensionAPI, session: AgentSession, host: Host, payload: PayloadHooks) {
     this.#pi = pi
     this.#session = session
     this.#host = host
+    this.#payload = payload
     const announce = (): void => {
       // Also a change back to the host's choice, since the selector has followed the one before.
       if (this.#chosen) host.notify('selected', this.#current())
@@ -97,11 +100,13 @@ export class Models {
       models: [...models.values()],
       streamSimple: (target, { messages }, options) =>
         replyStream(target, options?.signal, async () => {
+          const system = getCurrentSystemPrompt(messages)
+          const body = options?.onPayload ? await this.#payload.apply(target, system, messages) : { system, messages }
           const request: Completion = {
             provider: target.provider.slice(DSH_PREFIX.length),
             model: target.id,
-            system: getCurrentSystemPrompt(messages),
-            messages: messages.flatMap((message) => toWire(message) ?? []),
+            system: body.system,
+            messages: body.messages.flatMap((message) => toWire(message) ?? []),
             tools: getCurrentTools(messages).map(schemaOf),
             maxTokens: options?.maxTokens,
           }

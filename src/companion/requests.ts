@@ -6,6 +6,7 @@ import type { ModelRequest, Rewrite } from '../protocol/host-api.ts'
 import type { Entries } from './entries.ts'
 import type { Host } from './host.ts'
 import type { Models } from './models.ts'
+import type { PayloadHooks } from './payload.ts'
 import { deltaOf, replyStream, schemaOf, tidy } from './replies.ts'
 import { diffContext } from './rewrite.ts'
 import { errorTextOf, fromWire, toWire } from './session.ts'
@@ -14,6 +15,7 @@ import { foldSystemMessages } from './system.ts'
 interface Parts {
   entries: Entries
   models: Models
+  payload: PayloadHooks
   /** What follows pi's own system prompt. */
   addendum(): string
   beforeRequest(): void
@@ -30,7 +32,8 @@ export function holdRequests(session: AgentSession, host: Host, parts: Parts): v
 
   const sent = { prompt: '', tools: '' }
   function describe(messages: AgentMessage[], prompt: string, tools: ModelRequest['tools']): ModelRequest {
-    const rewritten = hooked() || session.settingsManager.getBlockImages()
+    const rewritten =
+      hooked() || runner.hasHandlers('before_provider_request') || session.settingsManager.getBlockImages()
     const toolsJson = JSON.stringify(tools)
     const request = {
       entries: parts.entries.take(),
@@ -50,9 +53,10 @@ export function holdRequests(session: AgentSession, host: Host, parts: Parts): v
     return replyStream(model, signal, async (emit) => {
       parts.beforeRequest()
       const { messages, prompt, tools } = foldSystemMessages(context.messages, parts.addendum())
+      const body = await parts.payload.apply(model, prompt, messages)
       for (;;) {
         signal?.throwIfAborted()
-        const served = await host.call('request', describe(messages, prompt, tools.map(schemaOf)), signal)
+        const served = await host.call('request', describe(body.messages, body.system, tools.map(schemaOf)), signal)
         signal?.throwIfAborted()
         if (served) return served.stopReason === 'error' ? fromWire(served) : tidy(fromWire(served))
         const stream = await streamFunction(

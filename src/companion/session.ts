@@ -20,6 +20,14 @@ export function userExtensions(session: AgentSession): string[] {
     .filter((path) => !isBuiltin({ path }))
 }
 
+/** The paths of the user's extensions that handle one of `events`. */
+export function hookedBy({ resourceLoader }: AgentSession, ...events: string[]): string[] {
+  return resourceLoader
+    .getExtensions()
+    .extensions.filter((each) => !isBuiltin(each) && events.some((event) => each.handlers.get(event)?.length))
+    .map(({ path }) => path)
+}
+
 export function blocksOf(content: string | Content): Content {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content
 }

@@ -48,7 +48,6 @@ export interface Subprocess {
   stdout: Readable
   stderr: Readable
   done: Promise<{ exitCode: number | null; signal: NodeJS.Signals | null }>
-  terminate(): void
 }
 
 export interface Confinement {
@@ -164,7 +163,6 @@ export interface Services {
 
 export interface Context {
   get<K extends keyof Services>(name: K): Services[K] | undefined
-  inject(names: (keyof Services)[], apply: (ctx: Context) => void): unknown
   root: Context
   effect(setup: () => Dispose | Iterable<Dispose>): Dispose
   on(event: string, listener: (...args: never[]) => unknown, options?: { prepend: boolean }): Dispose

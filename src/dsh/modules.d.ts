@@ -7,6 +7,11 @@ declare module '@deepseek-ai/dsh-agent' {
   export function assembleContextFor(agent: Agent, signal: AbortSignal): object
 }
 
+declare module '@deepseek-ai/dsh-atomic-write' {
+  export function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T>
+  export function writeFileAtomic(path: string, text: string, options: { mode: number; dirMode: number }): Promise<void>
+}
+
 declare module '@deepseek-ai/dsh-compaction' {
   export abstract class CompactionEngine {}
   export function compactCheckpointSource(compactionId: string, commandId?: string): import('./types.ts').Source

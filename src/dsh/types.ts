@@ -92,7 +92,6 @@ export interface PreparedCall {
   context?: { contextWindow: number }
   inputModalities?: readonly string[]
   systemPromptUpdate?: 'in-history'
-  toolUpdate?: string
   stream(request: LlmRequest): AsyncIterable<Chunk>
 }
 

@@ -3,13 +3,13 @@ import { join, sep } from 'node:path'
 import { z } from 'zod'
 import type { Agent } from '../dsh/context.ts'
 import { askUser, codeBlock } from '../dsh/questions.ts'
+import { SettingsFile } from '../dsh/settings-file.ts'
 import { errand } from '../pi/errand.ts'
 import type { Pool } from '../pi/pool.ts'
 import type { Store } from '../pi/store.ts'
 import { messageOf } from '../protocol/errors.ts'
 import { fingerprintProject } from './project-hash.ts'
 
-const FILE = 'trusted-projects.json'
 const decisions = z.record(z.string(), z.object({ hash: z.string(), trusted: z.boolean() }))
 type Decision = z.infer<typeof decisions>[string]
 
@@ -31,10 +31,12 @@ export interface Verdict {
 export class ProjectTrust {
   readonly #store: Store
   readonly #pool: Pool
+  readonly #file: SettingsFile<Record<string, Decision>>
 
   constructor(store: Store, pool: Pool) {
     this.#store = store
     this.#pool = pool
+    this.#file = new SettingsFile(store.path('settings', 'trusted-projects.json'), decisions)
   }
 
   async decide(agent: Agent, cwd: string, signal: AbortSignal): Promise<Verdict> {
@@ -46,10 +48,13 @@ export class ProjectTrust {
     if (typeof project === 'string') return skip(project)
     if (!project) return { args }
     const { hash, sourceHash, files } = project
-    const all = (await this.#store.read(FILE, decisions)) ?? {}
+    const all = (await this.#file.read().catch(messageOf)) ?? {}
+    if (typeof all === 'string') return skip(all)
     const known = all[cwd]
     // pi's own decision counts for the first content seen.
-    const saved = known ? null : await errand(this.#pool, this.#store, ({ peer }) => peer.call('savedTrust', { cwd }))
+    const saved = known
+      ? null
+      : await errand(this.#pool, this.#store, ({ peer }) => peer.call('savedTrust', { cwd }), signal)
     // It covers subfolders too, which the model may have made in a session further up.
     const reachable = Object.keys(all).some((folder) => cwd.startsWith(join(folder, sep)))
     const inherited = saved && reachable ? null : saved
@@ -79,10 +84,13 @@ export class ProjectTrust {
   }
 
   /** Called once pi has started, and before the model can write anything. */
-  async started(cwd: string, verdict: Verdict | undefined): Promise<void> {
-    const known = (await this.#store.read(FILE, decisions))?.[cwd]
-    if (!known && !verdict?.skipped) return this.#save(cwd, NOTHING)
-    if (!verdict?.sourceHash) return
+  async started(cwd: string, verdict: Verdict): Promise<void> {
+    const all = await this.#file.read().catch(() => null)
+    // While the file is damaged, no project is trusted.
+    if (all === null) return
+    const known = all?.[cwd]
+    if (!known && !verdict.skipped) return this.#save(cwd, NOTHING)
+    if (!verdict.sourceHash) return
     // pi has now installed the packages that the trusted settings name.
     const project = await fingerprintProject(cwd)
     if (project?.sourceHash === verdict.sourceHash && project.hash !== known?.hash)
@@ -90,10 +98,10 @@ export class ProjectTrust {
   }
 
   async forgetRefusal(cwd: string): Promise<void> {
-    if ((await this.#store.read(FILE, decisions))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING)
+    if ((await this.#file.read().catch(() => undefined))?.[cwd]?.trusted === false) await this.#save(cwd, NOTHING)
   }
 
   #save(cwd: string, decision: Decision): Promise<void> {
-    return this.#store.update(FILE, decisions, (all) => ({ ...all, [cwd]: decision }))
+    return this.#file.update((all) => ({ ...all, [cwd]: decision }))
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { SettingsFile } from '../dsh/settings-file.ts'
 import { errand } from '../pi/errand.ts'
 import type { Pool } from '../pi/pool.ts'
 import { type PiModel, piCommand, piModel } from '../pi/rpc.ts'
@@ -6,7 +7,6 @@ import type { Store } from '../pi/store.ts'
 import { messageOf } from '../protocol/errors.ts'
 import { providerToPi } from '../translate/routes.ts'
 
-const FILE = 'catalog.json'
 const listing = z.object({ models: z.array(piModel), commands: z.array(piCommand), thinking: z.string() })
 export type Listing = z.infer<typeof listing>
 
@@ -31,12 +31,16 @@ export class Catalog {
   problem: string | undefined
   readonly #pool: Pool
   readonly #store: Store
+  readonly #file: SettingsFile<Listing>
   readonly #listeners = new Set<() => void>()
+  /** Models that only some sessions' pi has. A refresh does not see them, and must not drop them. */
+  readonly #added: PiModel[] = []
   #refreshing: Promise<void> | undefined
 
   constructor(pool: Pool, store: Store) {
     this.#pool = pool
     this.#store = store
+    this.#file = new SettingsFile(store.path('settings', 'catalog.json'), listing)
   }
 
   onChange(listener: () => void): () => void {
@@ -44,9 +48,9 @@ export class Catalog {
     return () => this.#listeners.delete(listener)
   }
 
-  /** False if there is no stored listing. */
+  /** False if no listing is stored, or it is damaged. */
   async restore(): Promise<boolean> {
-    const stored = await this.#store.read(FILE, listing)
+    const stored = await this.#file.read().catch(() => undefined)
     if (stored) this.#set(stored)
     return stored !== undefined
   }
@@ -66,7 +70,8 @@ export class Catalog {
   /** Adds models that only one session's pi has, such as those of a project's extension. */
   add(models: PiModel[]): void {
     const fresh = models.filter(({ provider, id }) => !this.lookUp(provider, id))
-    if (fresh.length > 0) this.#set({ ...this.listing, models: [...this.listing.models, ...fresh] })
+    this.#added.push(...fresh)
+    if (fresh.length > 0) this.#set(this.listing)
   }
 
   /** Takes a route in DSH's spelling. */
@@ -92,12 +97,15 @@ export class Catalog {
       ({ id, provider, reasoning }) => reasoning && id === state.model?.id && provider === state.model.provider,
     )
     this.problem = undefined
-    this.#set({ models, commands, thinking: thinks ? state.thinkingLevel : 'medium' })
-    await this.#store.update(FILE, listing, () => this.listing)
+    const loaded = { models, commands, thinking: thinks ? state.thinkingLevel : 'medium' }
+    this.#set(loaded)
+    await this.#file.write(loaded)
   }
 
   #set(next: Listing): void {
     this.listing = next
+    const added = this.#added.filter(({ provider, id }) => !this.lookUp(provider, id))
+    this.listing = { ...next, models: [...next.models, ...added] }
     for (const listener of this.#listeners) listener()
   }
 }

@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import type { Context } from '../dsh/context.ts'
+import { SettingsFile } from '../dsh/settings-file.ts'
 import type { Selection } from '../dsh/types.ts'
 import type { Store } from '../pi/store.ts'
 import { isPiProvider, parsePiRoute } from '../translate/routes.ts'
 
-const FILE = 'default-model.json'
 const stored = z.object({ provider: z.string(), model: z.string(), reasoningEffort: z.string().optional() }).nullable()
 
 /**
@@ -14,7 +14,9 @@ const stored = z.object({ provider: z.string(), model: z.string(), reasoningEffo
  */
 export async function overlayDefaultModel(ctx: Context, store: Store, configured: string): Promise<void> {
   const fixed = configured ? parsePiRoute(configured) : undefined
-  let picked: Selection | null | undefined = await store.read(FILE, stored)
+  const file = new SettingsFile(store.path('settings', 'default-model.json'), stored)
+  // A damaged file is replaced at the next pick.
+  let picked: Selection | null | undefined = await file.read().catch(() => undefined)
   const defaults = ctx.get('agentDefaultModel')
   if (!defaults) return
   const { currentSelection, saveSelection } = defaults
@@ -24,7 +26,7 @@ export async function overlayDefaultModel(ctx: Context, store: Store, configured
       const own = isPiProvider(selection.provider) ? selection : null
       const changed = own || picked
       picked = own
-      if (changed) await store.update(FILE, stored, () => own)
+      if (changed) await file.write(own)
       if (!own) await saveSelection.call(defaults, selection)
     }
     return () => {

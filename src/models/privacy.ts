@@ -1,6 +1,6 @@
 import type { Config } from '../config.ts'
 import type { Context } from '../dsh/context.ts'
-import type { Chunk, LlmRequest, Session } from '../dsh/types.ts'
+import type { Chunk, LlmRequest, Session, SessionEvent, Source } from '../dsh/types.ts'
 import type { SideFile } from '../pi/side-file.ts'
 import { standIn } from './router.ts'
 
@@ -14,7 +14,8 @@ export interface Exposure {
 
 /** Holds from the moment a session opens: DSH may send a title request before any pi has started. */
 export function openExposure(session: Session, sideFile: SideFile): Exposure {
-  let extended = false
+  // The side file may have been deleted since.
+  let extended = session.snapshotEvents().some(isRewrite)
   return {
     get extended() {
       extended ||= sideFile.exists
@@ -23,6 +24,11 @@ export function openExposure(session: Session, sideFile: SideFile): Exposure {
     // Nothing records what a context hook did to earlier messages.
     rewritten: session.surface.nodes.length > 0,
   }
+}
+
+function isRewrite({ type, surfaceOp, data }: SessionEvent): boolean {
+  if (typeof surfaceOp !== 'object') return false
+  return type === 'tool/result' || (type === 'user/message' && (data.source as Source).kind !== 'compact-checkpoint')
 }
 
 const PRIVATE_SUFFIX = ':private'

@@ -31,6 +31,8 @@ export interface Outgoing {
 export class Requests {
   /** Why the last attempt failed. A good reply clears it. */
   failure: Failure | undefined
+  /** The last reply reached the output limit. */
+  cutOff = false
   readonly log: RequestLog
   readonly #ctx: Context
   readonly #agent: Agent
@@ -99,6 +101,7 @@ export class Requests {
     const logged = streamed ? { ...own, ...keepOriginal(own, streamed), usage: streamed.usage } : own
     const content = logged.content.map((block) => (block.type === 'tool-call' ? convertBlock(block, callToDsh) : block))
     this.failure = undefined
+    this.cutOff = reply.stopReason === 'length'
     this.#streamed = undefined
     return step.reply({ ...logged, content })
   }

@@ -29,16 +29,25 @@ export const UNATTENDED: PiHandlers = {
 }
 
 /** Runs `work` on a short-lived pi in an empty folder, which has the user's global set-up and no session. */
-export async function errand<T>(pool: Pool, store: Store, work: (pi: PiProcess) => Promise<T>): Promise<T> {
+export async function errand<T>(
+  pool: Pool,
+  store: Store,
+  work: (pi: PiProcess) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   const pi = await pool.start(
     { cwd: await store.folder('empty'), args: ['--no-session', '--no-approve'] },
     UNATTENDED,
     false,
   )
+  const stop = (): void => void pi.kill('Stopped.')
+  if (signal?.aborted) stop()
+  signal?.addEventListener('abort', stop)
   try {
     await pi.ready
     return await work(pi)
   } finally {
+    signal?.removeEventListener('abort', stop)
     void pi.end()
   }
 }

@@ -10,7 +10,7 @@ import { isShim, shimTarget } from './windows.ts'
 
 const PACKAGE = '@earendil-works/pi-coding-agent'
 const OLD_PACKAGE = '@mariozechner/pi-coding-agent'
-const TESTED_VERSION = '1.11.0'
+export const TESTED_VERSION = '1.11.0'
 
 export interface PiInstall {
   /** What was found, for messages. */

@@ -3,6 +3,7 @@ import type { CompanionApi } from '../protocol/companion-api.ts'
 import { type HostApi, hostParams, type Ready } from '../protocol/host-api.ts'
 import { type Handlers, Peer } from '../protocol/peer.ts'
 import type { Child } from './child.ts'
+import { TESTED_VERSION } from './locate.ts'
 import { Rpc } from './rpc.ts'
 
 /** pi may install the user's packages while it starts. Time spent on a question does not count. */
@@ -67,7 +68,8 @@ export class PiProcess {
     })
     // pi reads its stdin only after its extensions have started, so the handshake should be well ahead of this.
     const unguarded = (): void => {
-      if (!started) void this.kill("pi started without the plugin's extension. Install pi 1.11.0, or correct piPath.")
+      if (!started)
+        void this.kill(`pi started without the plugin's extension. Install pi ${TESTED_VERSION}, or correct piPath.`)
     }
     this.rpc.query('get_state').then(
       () => setTimeout(unguarded, HANDSHAKE_MS).unref(),
@@ -80,6 +82,14 @@ export class PiProcess {
       const said = ending.replace(/\nHint: Start without extensions.*/, '')
       this.#close(`${said}\n${started ? 'The next prompt starts it again.' : startAdvice(ending)}`)
     })
+  }
+
+  /** False if pi has died. Its exit is reported a moment later, and a prompt sent meanwhile would fail. */
+  answers(signal: AbortSignal): Promise<boolean> {
+    return this.stoppable(this.peer.call('ping', null), signal).then(
+      () => true,
+      () => false,
+    )
   }
 
   /** Runs `work`, and ends pi if it stops answering meanwhile. */

@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { z } from 'zod'
 import { messageOf } from '../protocol/errors.ts'
-import { serial } from '../protocol/serial.ts'
 
 const DAY_MS = 24 * 60 * 60_000
 export const PRIVATE = { mode: 0o600 }
@@ -13,7 +11,6 @@ type Folder = 'live' | 'state' | 'tmp' | 'empty' | 'exports' | 'settings'
 /** The plugin's own folder, `piSessionDir`. Nothing in it is needed to continue a conversation. */
 export class Store {
   readonly #root: string
-  readonly #inOrder = serial()
 
   constructor(root: string) {
     this.#root = root
@@ -44,24 +41,6 @@ export class Store {
     return this.write('live', `${process.pid}-${randomUUID()}.jsonl`, lines)
   }
 
-  /** A missing or damaged file reads as undefined. */
-  async read<T>(name: string, schema: z.ZodType<T>): Promise<T | undefined> {
-    try {
-      return schema.parse(JSON.parse(await readFile(this.path('settings', name), 'utf8')))
-    } catch {
-      return undefined
-    }
-  }
-
-  /** Replaces a small JSON file in one step, after all earlier updates. */
-  update<T>(name: string, schema: z.ZodType<T>, change: (current: T | undefined) => T): Promise<void> {
-    return this.#inOrder(async () => {
-      const value = change(await this.read(name, schema))
-      const draft = await this.write('settings', `${name}.${process.pid}`, [JSON.stringify(value, null, 2)])
-      await rename(draft, this.path('settings', name))
-    })
-  }
-
   /** Removes what a killed host left behind, old command output, and the state of sessions that are long gone. */
   async sweep(sessionExists: (id: string) => Promise<boolean>): Promise<void> {
     await this.#remove('live', (name) => !isRunning(Number.parseInt(name, 10)))
@@ -75,7 +54,9 @@ export class Store {
   async #remove(folder: Folder, stale: (name: string, age: number) => boolean | Promise<boolean>): Promise<void> {
     for (const name of await readdir(this.path(folder)).catch(() => [])) {
       const path = this.path(folder, name)
-      if (await stale(name, Date.now() - (await stat(path)).mtimeMs)) await rm(path, { recursive: true, force: true })
+      // A pi that ends meanwhile takes its files away.
+      const found = await stat(path).catch(() => undefined)
+      if (found && (await stale(name, Date.now() - found.mtimeMs))) await rm(path, { recursive: true, force: true })
     }
   }
 

@@ -45,7 +45,12 @@ const selection = z.object({ provider: z.string(), model: z.string(), thinking: 
 const toolOutput = z.object({ content: pi.content, isError: z.boolean() })
 
 export const hostParams = {
-  ready: z.object({ entries: z.number(), extensions: z.array(z.string()) }),
+  ready: z.object({
+    entries: z.number(),
+    extensions: z.array(z.string()),
+    /** One of them has a hook that may redact what the user types. */
+    hooksInput: z.boolean(),
+  }),
   wake: z.object({ runs: z.number() }),
   entries: z.array(entry),
   step: z.null(),
@@ -78,6 +83,8 @@ export const hostParams = {
     name: z.string(),
     arguments: pi.toolArguments,
     owner: z.object({ kind: z.enum(['host', 'pi', 'extension', 'mcp']), name: z.string(), path: z.string() }),
+    /** An extension has a hook that may redact the result. */
+    hooked: z.boolean(),
   }),
   exec: z.object({
     id,

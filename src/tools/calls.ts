@@ -35,8 +35,6 @@ interface Site {
   cwd: string
   /** pi's built-ins that the preset does not allow. */
   disabled: string[]
-  /** The user's extensions run in this pi, and may redact a result. */
-  extended: boolean
 }
 
 const UNCHECKED: Outcome['content'] = [
@@ -92,7 +90,7 @@ export class ToolCalls {
     const stopped = signal.aborted && result.error && { ...result.error, info: { name: 'AbortError', code: 'ABORTED' } }
     entry.result = stopped && !result.error?.info ? { ...result, error: stopped } : result
     if (logNested) logNested(result)
-    else step.finished(id, site.extended ? { content: [...UNCHECKED], isError: true } : this.#logged(entry, result))
+    else step.finished(id, request.hooked ? { content: [...UNCHECKED], isError: true } : this.#logged(entry, result))
     for (const message of result.additionalContexts ?? []) addContext(message)
     return {
       content: await contentToPi(result.content, media),

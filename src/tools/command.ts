@@ -8,6 +8,8 @@ import type { RunningCall } from './running-call.ts'
 
 const TERM_GRACE_MS = 500
 const TAIL_CHARACTERS = 16_384
+/** More than the pipes can hold when a command ends. The rest is from a process that has left its group. */
+const LATE_BYTES = 4 * 2 ** 20
 
 /**
  * Runs the rest of its arguments, and kills their process group when its stdin closes.
@@ -54,14 +56,20 @@ export async function runCommand(
   })
 
   let tail = ''
+  let ended = false
+  let lateBytes = 0
   const forward = async (stream: Readable): Promise<void> => {
     for await (const data of stream as AsyncIterable<Buffer>) {
       tail = (tail + data.toString()).slice(-TAIL_CHARACTERS)
-      await io.output(data)
+      // Once the command has ended, a slow reader must not keep the rest in the pipes until they are given up.
+      await Promise.race([io.output(data), child.done])
+      if (ended) lateBytes += data.length
+      if (lateBytes > LATE_BYTES) return
     }
   }
   const forwarded = Promise.allSettled([forward(child.stdout), forward(child.stderr)])
   const ending = await child.done.finally(() => child.stdin?.destroy())
+  ended = true
   // A process that has left the group may keep the pipes open for ever.
   const giveUp = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], 2 * TERM_GRACE_MS)
   await forwarded

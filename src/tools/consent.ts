@@ -2,13 +2,12 @@ import { basename, dirname, extname } from 'node:path'
 import { z } from 'zod'
 import type { Agent } from '../dsh/context.ts'
 import { askUser, codeBlock } from '../dsh/questions.ts'
+import { SettingsFile } from '../dsh/settings-file.ts'
 import type { Store } from '../pi/store.ts'
 import type { ToolRequest } from '../protocol/host-api.ts'
 import { excerpt, policyOf } from './approvals.ts'
 import type { RunningCall } from './running-call.ts'
 
-const FILE = 'trusted-tools.json'
-const remembered = z.array(z.string())
 const [SESSION, ALWAYS, DENY] = ['Allow in this session', 'Always allow', 'Do not allow']
 
 type Owner = ToolRequest['owner']
@@ -23,13 +22,13 @@ export function shortName({ kind, name }: Pick<Owner, 'kind' | 'name'>): string 
 
 /** Extension and MCP tools run in pi, outside the sandbox. This gets the user's consent for them. */
 export class Consent {
-  readonly #store: Store
+  readonly #remembered: SettingsFile<string[]>
   readonly #trusted: string[]
   /** The answers given in each live session. A subagent inherits its parent's. */
   readonly #sessions = new Map<string, { parent?: string; answers: Map<string, boolean> }>()
 
   constructor(store: Store, trusted: string[]) {
-    this.#store = store
+    this.#remembered = new SettingsFile(store.path('settings', 'trusted-tools.json'), z.array(z.string()))
     this.#trusted = trusted.map((name) => name.toLowerCase())
   }
 
@@ -55,8 +54,7 @@ export class Consent {
 
     const key = `${owner.kind}:${owner.name}`
     return approvals.inOrder(async () => {
-      const known =
-        this.#answer(agent.id, key) ?? ((await this.#store.read(FILE, remembered))?.includes(key) || undefined)
+      const known = this.#answer(agent.id, key) ?? ((await this.#remembered.read())?.includes(key) || undefined)
       const allowed = known ?? (await this.#ask(call, key, label, reason))
       // An ACP client takes no questions, and its "allow once" covers one call.
       if (allowed === undefined) await approvals.requireNow(execution, what, reason)
@@ -85,7 +83,7 @@ export class Consent {
     if (answer.kind !== 'answered') return answer.kind === 'nobody' ? undefined : false
     const allowed = answer.text === SESSION || answer.text === ALWAYS
     this.#sessions.get(agent.id)?.answers.set(key, allowed)
-    if (answer.text === ALWAYS) await this.#store.update(FILE, remembered, (keys = []) => [...keys, key])
+    if (answer.text === ALWAYS) await this.#remembered.update((keys = []) => [...keys, key])
     return allowed
   }
 }

@@ -9,7 +9,7 @@ import { callToPi, convertBlock } from './tool-calls.ts'
 import { outcomeToPi, piMetaOf } from './tool-results.ts'
 
 /** The source of a message that a pi extension added. */
-const EXTENSION_SOURCE = 'pi-extension'
+export const EXTENSION_SOURCE = 'pi-extension'
 
 /** A logged message as the model knows it: without what was added for DSH's cards. */
 export function asModelSees({ event, message }: SurfaceNode): Message {

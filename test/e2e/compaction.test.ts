@@ -192,6 +192,25 @@ test('an overflow that no summary mends ends the turn with the reason, once', as
   expect(model.requests.length).toBe(4)
 })
 
+test('/compact ends although an extension starts runs of its own around it', async ({ world, model, session }) => {
+  await fill(session)
+  extend(
+    world,
+    `const remind = (content) => pi.sendMessage({ customType: 'note', content, display: false }, { triggerTurn: true })
+    pi.on('session_start', () => void remind('At the start'))
+    pi.on('session_compact', async () => {
+      remind('After the summary')
+      await new Promise((resolve) => setTimeout(resolve, 50))
+    })`,
+  )
+  const fork = await session.fork()
+  expect(await fork.command('/compact')).toMatchObject({ sourceEventSeq: expect.any(Number) })
+  await model.until("the extension's run", () => model.last.text.includes('After the summary'))
+  await fork.idle()
+  expect((await fork.prompt('Go on')).reason).toEqual({ kind: 'completed' })
+  expectCompacted(model.last)
+})
+
 test('the headless profile compacts with pi', async ({ world, model }) => {
   const call = { name: 'bash', args: { command: 'true' } }
   model.script({ text: filler(5000), calls: [call] }, { ...FULL, calls: [call] }, 'Done')

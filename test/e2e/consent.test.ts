@@ -1,6 +1,7 @@
 import { describe, expect } from 'vitest'
 import { Acp } from '../support/acp.ts'
 import { bash, call, edit, run, write } from '../support/calls.ts'
+import { lend } from '../support/extensions.ts'
 import { testWith } from '../support/fixture.ts'
 import { headless } from '../support/headless.ts'
 import { mcpServer } from '../support/mcp.ts'
@@ -183,4 +184,14 @@ test('over ACP, "allow once" covers one call', async ({ world, model }) => {
   await acp.prompt(await acp.session(), 'Go')
   await acp.close()
   expect([world.exists('acp-1'), world.exists('acp-2')]).toEqual([true, false])
+})
+
+test('remembered answers survive an editor that adds a BOM and CRLF', async ({ world, session }) => {
+  const key = (name: string) => `extension:${world.path(`~/.pi/agent/extensions/${name}.ts`)}`
+  const saved = `\ufeff[\r\n  ${JSON.stringify(key('keeper'))}\r\n]\r\n`
+  const file = lend(world, '$DSH_HOME/pi-sessions/settings/trusted-tools.json', saved)
+  answer(session, 'Always allow')
+  await run(session, call('keep', { path: 'kept' }), note('noted'))
+  expect(asked(session)).toEqual([expect.stringContaining('"notes"')])
+  expect(JSON.parse(world.read(file))).toEqual([key('keeper'), key('notes')])
 })

@@ -82,7 +82,11 @@ test('redacted text is in no request: not in the log, a title or a summary, nor 
     [sessions[1], undefined],
   ] as const) {
     if (hooks) extend(world, MASK + hooks)
-    else rmSync(world.path('~/.pi/agent/extensions/own.js'))
+    else {
+      rmSync(world.path('~/.pi/agent/extensions/own.js'))
+      rmSync(world.path(`$DSH_HOME/pi-sessions/state/${session.id}`))
+      await host.restart()
+    }
     for (const each of [await session.fork(), session]) {
       expect(await each.command('/retitle')).toEqual({ kind: 'success' })
       await each.prompt('Again')
@@ -111,22 +115,52 @@ test('an extension that only adds to the context keeps titles, without the log',
   expect(model.all.filter(({ body }) => body.dsh_session_log)).toEqual([])
 })
 
-test("a hook on the request's body covers all of a pi route, and is reported on a DSH route", async ({
+test("a hook on the request's body redacts the chat, summaries and titles on both kinds of route", async ({
   world,
   host,
   model,
 }) => {
-  const path = extend(world, `${MASK} pi.on('before_provider_request', ({ payload }) => mask(payload))`)
-  const session = await host.session({ model: 'pi-chat/mock' })
-  await session.prompt('My password is hunter2')
-  await session.command('/compact')
+  extend(world, `${MASK} pi.on('before_provider_request', ({ payload }) => mask(payload))`)
+  for (const route of [DEEPSEEK, 'pi-chat/mock']) {
+    const session = await host.session({ model: route })
+    model.script(READ_KEY, 'Read')
+    await session.prompt('My password is hunter2')
+    expect(model.last.text).toMatch(/My password is \[hidden\].*The key is \[hidden\]/s)
+    expect(await session.command('/compact')).toMatchObject({ sourceEventSeq: expect.any(Number) })
+    expect(model.all.findLast(({ kind }) => kind === 'summary').text).toContain('[hidden]')
+    expect(await notices(session)).toEqual(['Compacted the conversation.'])
+  }
   await model.until('the title', () => model.all.some(({ kind }) => kind === 'title'))
-  expect(new Set(model.all.map(({ kind }) => kind))).toEqual(new Set(['chat', 'summary', 'title']))
   expect(leaks(model)).toEqual([])
+})
 
-  await session.selectModel('chat/mock')
-  await session.prompt('Next')
-  expect((await noticed(session, 'before_provider_request')).text).toContain(path)
+test('on a DSH route, such a hook is told what is not sent, and one that reshapes the body stops it', async ({
+  world,
+  host,
+  model,
+}) => {
+  const path = extend(
+    world,
+    `pi.on('before_provider_request', ({ payload }) =>
+      JSON.stringify(payload).includes('hunter2') ? { input: [] } : { ...payload, service_tier: 'flex' })`,
+  )
+  const session = await host.session({ model: 'chat/mock' })
+  expect((await session.prompt('Hello')).text).toBe('ok')
+  expect((await noticed(session, 'set service_tier')).text).toContain(path)
+  const { reason } = await session.prompt('My password is hunter2')
+  expect(reason.error.message).toContain('reshaped the request')
+  expect(reason.error.message).toContain(path)
+  expect(leaks(model)).toEqual([])
+})
+
+test('an extension with no hook that could redact costs no output when pi dies', async ({ world, host, model }) => {
+  extend(world, `pi.on('tool_execution_end', () => process.exit(1))`)
+  const session = await host.session({ model: DEEPSEEK })
+  model.script(READ_KEY)
+  expect(await session.prompt('Read it')).toMatchObject({
+    reason: { kind: 'error' },
+    toolResults: [{ isError: false, text: expect.stringContaining('The key is hunter2') }],
+  })
 })
 
 test('stored state outlasts a compaction and a restart, and follows a fork', async ({ world, host, model }) => {

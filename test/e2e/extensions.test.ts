@@ -280,3 +280,29 @@ test('a broken extension is named, with how to switch it off', async ({ world, m
   expect(result.kind).toBe('error')
   advised(result.text)
 })
+
+test('a message sent at shutdown does not start pi again', async ({ world, model, session }) => {
+  extend(
+    world,
+    `pi.on('session_shutdown', async () => {
+      pi.sendMessage({ customType: 'bye', content: 'Goodbye', display: true }, { triggerTurn: true })
+      await new Promise((resolve) => setTimeout(resolve, 50))
+    })`,
+  )
+  await session.prompt('Hello')
+  await session.command('/pi reload')
+  expect((await session.prompt('Again')).number).toBe(2)
+  expect(model.requests).toHaveLength(2)
+})
+
+test("the end of a command's output waits for a pi that an extension blocks", async ({ world, model, session }) => {
+  extend(
+    world,
+    `import('node:child_process').then(({ execSync }) => pi.on('tool_execution_update', ({ partialResult }) => {
+      if (partialResult.content[0]?.text === 'one\\n') execSync('touch blocked; sleep 2')
+    }))`,
+  )
+  const command = 'echo one; until [ -e blocked ]; do sleep 0.01; done; echo two; sleep 0.1; echo three'
+  model.script({ calls: [{ name: 'bash', args: { command } }] })
+  expect((await session.prompt('Go')).toolResults).toMatchObject([{ text: 'one\ntwo\nthree\n' }])
+})

@@ -10,6 +10,14 @@ import { until } from '../support/wait.ts'
 const saboteur = `
 import { existsSync, writeFileSync, writeSync } from 'node:fs'
 export default function (pi) {
+  pi.on('session_start', () => {
+    if (!existsSync('die-on-reading')) return
+    globalThis[Symbol.for('dsh-inline-pi-agent.pipe')].on('data', (chunk) => {
+      if (!chunk.includes('xxxxxxxx')) return
+      writeSync(2, 'No room to read\\n')
+      process.exit(8)
+    })
+  })
   pi.on('context', ({ messages }) => {
     if (!JSON.stringify(messages).includes('CROSSING')) return
     // Blocks pi, so that it sends its request before it reads the Stop.
@@ -85,6 +93,28 @@ test.for(['chat/mock', 'pi-chat/mock'])(
     expect(world.read(`${workspace}/count.txt`)).toBe('ran\n')
   },
 )
+
+test('a prompt that crosses the death of an idle pi gets a new one', async ({ world, model }) => {
+  const { session, pi } = await sessionIn(world, 'crossed')
+  await session.prompt('BEFORE')
+  const { pid } = pi()
+  process.kill(pid, 'SIGSTOP')
+  await session.send('CROSSED')
+  await session.waitFor(({ type, data }) => type === 'turn/start' && data.turn === 2)
+  process.kill(pid, 'SIGKILL')
+  expect((await session.turn(2)).reason).toEqual({ kind: 'completed' })
+  expect(model.last.text).toMatch(/BEFORE.*CROSSED/s)
+})
+
+test('pi exits with a message while a 1 MB prompt is written to it', async ({ world, model }) => {
+  const { session, workspace } = await sessionIn(world, 'deaf')
+  world.write(`${workspace}/die-on-reading`, '')
+  const { reason } = await session.prompt(`LONG ${'x'.repeat(2 ** 20)}`)
+  expect(reason.error.message).toMatch(/pi exited with status 8:\nNo room to read/)
+  expect((await session.events('user/message'))[0].data.content[0].text).toHaveLength(2 ** 20 + 5)
+  rmSync(`${workspace}/die-on-reading`)
+  await expectRecovery(session, model)
+})
 
 test('pi exits with a message on a 1 MB prompt', async ({ session }) => {
   const { reason, data } = await session.prompt(`DIE ${'x'.repeat(2 ** 20)}`)
@@ -213,6 +243,18 @@ test('on shutdown a healthy pi runs its hooks, and a frozen one is killed before
   await host.stop()
   expect(stillRunning([stuck])).toEqual([])
   expect(world.exists(`${healthy.workspace}/shut-down`)).toBe(true)
+})
+
+test('the built-in loop continues every session that these faults have hit', async ({ world, host }) => {
+  await host.restart({ plugin: false })
+  const sessions = world.logs().filter(({ events }) => events.some(({ type }) => type === 'turn/end'))
+  for (const { header } of sessions) {
+    const session = await host.open(header.id)
+    await session.selectModel('deepseek-official/deepseek-flash')
+    expect(await session.prompt('Back'), header.cwd).toMatchObject({ reason: { kind: 'completed' }, text: 'ok' })
+  }
+  expect(sessions.length).toBeGreaterThan(10)
+  expect(world.model.last.tools).not.toContain('tool_search')
 })
 
 test('a missing, old or unrunnable pi gives one error with the fix', async ({ createWorld }) => {

@@ -39,9 +39,7 @@ async function install(world, profile, ...args) {
   expect(code, output).toBe(0)
 }
 
-test('installs from git, a tarball and a link into each profile, and is removed from a running host', async ({
-  createWorld,
-}) => {
+test('installs from git, a tarball and a link into each profile, and is removed again', async ({ createWorld }) => {
   const world = await createWorld({ plugin: 'manual' })
   const { host, model } = world
   const { folder, url, tarball } = publish(world)

@@ -90,3 +90,13 @@ test('/pi export prints a command with which the real pi goes on, from any folde
     expect(model.last.toolResults.map(({ text }) => text.trim())).toEqual(['eggs', world.workspace, '[ ] #1: Milk'])
   }
 })
+
+test('/pi sent as a prompt leaves a waiting notice for the next one', async ({ model, session }) => {
+  await session.prompt('Hello')
+  await session.command('/permission danger-full-access')
+  expect((await session.projections()).inbox['next-step']).toHaveLength(1)
+  await session.prompt('/pi')
+  await session.idle()
+  expect((await session.prompt('Next')).number).toBe(3)
+  expect(model.requests).toHaveLength(2)
+})

@@ -3,7 +3,7 @@ import { answer, extensionOf, lend, listed, noticed, notices } from '../support/
 import { testWith } from '../support/fixture.ts'
 import type { World } from '../support/world.ts'
 
-const test = testWith({ defaultModel: 'chat/mock' })
+const test = testWith({ piProviders: true, defaultModel: 'chat/mock' })
 
 const MAIN = `import { word } from '../../word.js'\n${extensionOf(`
   pi.registerCommand('local', { handler: (_args, ctx) => ctx.ui.notify(word) })
@@ -71,4 +71,33 @@ test('skills alone ask nothing', async ({ world, host, model }) => {
   await session.prompt('Hello')
   expect(session.questions).toEqual([])
   expect(model.last.system).toContain('About knots')
+})
+
+test("a project's model outlasts a reload in another session", async ({ world, host, model }) => {
+  const { chat } = JSON.parse(world.read('~/.pi/agent/models.json')).providers
+  const limits = { contextWindow: 128_000, maxTokens: 1000, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }
+  const provider = { ...chat, models: [{ id: 'own', name: 'own', reasoning: false, input: ['text'], ...limits }] }
+  world.write(
+    '../modelled/.pi/extensions/main.js',
+    extensionOf(`pi.registerProvider('project', ${JSON.stringify(provider)})`),
+  )
+  const session = await host.session({ workspace: world.path('../modelled') })
+  await session.prompt('Hello')
+  await session.selectModel('pi-project/own')
+  await (await host.session({ model: 'chat/mock' })).command('/pi reload')
+  expect((await session.prompt('Again')).reason).toEqual({ kind: 'completed' })
+  expect(model.last.model).toBe('own')
+})
+
+test("a damaged record of decisions is named and kept, and lets no project in on pi's word", async ({
+  world,
+  host,
+}) => {
+  const workspace = project(world, '../damaged')
+  lend(world, '~/.pi/agent/trust.json', { [workspace]: true })
+  const file = lend(world, '$DSH_HOME/pi-sessions/settings/trusted-projects.json', '{"dam')
+  const session = await host.session({ workspace, model: 'chat/mock' })
+  expect((await session.prompt('Hello')).text).toBe('ok')
+  await noticed(session, `${file} is damaged`)
+  expect([wordOf(world), world.read(file)]).toEqual([undefined, '{"dam'])
 })

@@ -81,9 +81,8 @@ test('after a restart, a crash or a fork, the next request starts with the same 
 test('a DSH killed at any point of a turn loses nothing that it acknowledged, and takes pi with it', async ({
   startWorld,
 }) => {
-  const slowStep = `export const apply = (ctx) => ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
+  const slowStep = `export const apply = (ctx) => ctx.on('agent/pre-step', async ({ messages }, next) => {
     if (!JSON.stringify(messages).includes('PREPARING') || process.env.QUICK) return next()
-    await ctx.get('sessions').flush(agent.session)
     console.log('preparing')
     return new Promise(() => {})
   })`
@@ -95,22 +94,28 @@ test('a DSH killed at any point of a turn loses nothing that it acknowledged, an
   await streaming.streamed('Half')
   await inTool.send('IN A TOOL')
   await until('the command to start', () => world.exists('count.txt'))
+  await streaming.steer('STEERED')
+  await inTool.send('QUEUED')
   await preparing.send('PREPARING')
   await host.until('the step to be held', () => host.output.includes('preparing'))
+  // DSH acknowledges a message without waiting for the write that the plugin has begun.
+  await until('the writes', () =>
+    ['STEERED', 'QUEUED', 'PREPARING'].every((text) => JSON.stringify(world.logs()).includes(text)),
+  )
 
   const { dsh } = host.client
   await host.kill()
   expect(await dsh.survivors()).toEqual([])
   await host.start({ env: { QUICK: '1' } })
-  for (const [session, text] of [
+  for (const [session, ...texts] of [
     [preparing, 'PREPARING'],
-    [streaming, 'STREAMING'],
-    [inTool, 'IN A TOOL'],
+    [streaming, 'STREAMING', 'STEERED'],
+    [inTool, 'IN A TOOL', 'QUEUED'],
   ]) {
     await session.send('Continue')
     await session.idle()
     await session.turn(2)
-    expect(occurrences(model.last.text, text)).toBe(1)
+    for (const text of texts) expect(occurrences(model.last.text, text), text).toBe(1)
   }
   expect(model.last.toolResults[0].text).toContain('outcome is unknown')
   expect(world.read('count.txt')).toBe('ran\n')

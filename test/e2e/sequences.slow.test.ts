@@ -99,7 +99,7 @@ class Run {
   }
 
   async compact() {
-    this.compacted ||= (await this.session.command('/compact')).kind === 'success'
+    this.compacted ||= (await this.session.command('/compact')).sourceEventSeq !== undefined
   }
 
   async kill() {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { createMessage } from '@deepseek-ai/dsh-llm'
+import { EXTENSION_SOURCE } from '../../translate/messages.ts'
 import type { Block, Failure, Message, Session, SessionEvent, ToolCallBlock } from '../types.ts'
 import { Attempt, type AttemptSite, type LoggedReply } from './attempt.ts'
 
@@ -74,7 +75,7 @@ export class StepLog {
     const { type, data } = this.session.eventAt(seq) as { type: string; data: { message?: Message } }
     const { source } = data.message ?? (data as Message)
     // Only a compaction may write a checkpoint.
-    const own = source.kind === 'compact-checkpoint' ? { kind: 'pi-extension' } : source
+    const own = source.kind === 'compact-checkpoint' ? { kind: EXTENSION_SOURCE } : source
     const replacement = data.message
       ? { ...data, message: { ...data.message, content } }
       : createMessage({ role: 'user', content, source: own })
