@@ -5,8 +5,14 @@ import {
   AgentSession,
   getAgentDir,
   ProjectTrustStore,
-  SettingsManager
+  SettingsManager as SettingsManager2
 } from "@earendil-works/pi-coding-agent";
+
+// src/protocol/companion-api.ts
+var DSH_API = "dsh";
+var DSH_PREFIX = "dsh-";
+var PIPE_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.pipe");
+var PARKED_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.parked");
 
 // src/companion/briefing.ts
 import { readFileSync } from "node:fs";
@@ -75,11 +81,6 @@ function textAt(path) {
     return void 0;
   }
 }
-
-// src/protocol/companion-api.ts
-var DSH_API = "dsh";
-var DSH_PREFIX = "dsh-";
-var PIPE_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.pipe");
 
 // src/companion/budgets.ts
 var FIXED_TOKENS = 8192;
@@ -1209,6 +1210,36 @@ function redactSummaries(pi, session) {
   agent.streamFunction = (model, context, options) => streamFunction(model, context, { onPayload: agent.onPayload, ...options });
 }
 
+// src/companion/rehearsal.ts
+import { fauxAssistantMessage, fauxProvider, fauxToolCall, InMemoryCredentialStore } from "@earendil-works/pi-ai";
+import {
+  createAgentSession,
+  DefaultResourceLoader,
+  ModelRuntime,
+  SessionManager,
+  SettingsManager
+} from "@earendil-works/pi-coding-agent";
+async function rehearse(folder) {
+  const settingsManager = SettingsManager.inMemory();
+  const modelRuntime = await ModelRuntime.create({ credentials: new InMemoryCredentialStore(), modelsPath: null });
+  const faux = fauxProvider();
+  modelRuntime.registerNativeProvider(faux.provider);
+  await modelRuntime.refresh({ allowNetwork: false });
+  const places = { cwd: folder, agentDir: folder, settingsManager };
+  const { session } = await createAgentSession({
+    ...places,
+    modelRuntime,
+    model: faux.getModel(),
+    sessionManager: SessionManager.inMemory(folder),
+    // It is never loaded, so it looks for nothing.
+    resourceLoader: new DefaultResourceLoader(places)
+  });
+  const calls = [fauxToolCall("read", { path: "cordis.patch.yml" })];
+  session.agent.streamFunction = (model) => replyStream(model, void 0, async () => fauxAssistantMessage(calls.pop() ?? "Done"));
+  await session.prompt("Rehearse");
+  session.dispose();
+}
+
 // src/companion/requests.ts
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import { convertToLlm as convertToLlm2 } from "@earendil-works/pi-coding-agent";
@@ -1375,8 +1406,9 @@ function rewriteOf(session, messages) {
 }
 
 // src/companion/index.ts
-function companion(pi) {
-  if (process.env.DSH_PI_PARKED) return;
+async function companion(pi) {
+  const parked = globalThis[PARKED_KEY];
+  if (parked) return parked.awaited ? void 0 : rehearse(parked.folder);
   const handlers = { ping: () => null, savedTrust: ({ cwd }) => savedTrust(cwd) };
   const host = connect(handlers);
   const { bindExtensions, subscribe } = AgentSession.prototype;
@@ -1441,7 +1473,7 @@ function attach(pi, session, host) {
 }
 function savedTrust(cwd) {
   const agentDir = getAgentDir();
-  const fallback = SettingsManager.create(cwd, agentDir, { projectTrusted: false }).getDefaultProjectTrust();
+  const fallback = SettingsManager2.create(cwd, agentDir, { projectTrusted: false }).getDefaultProjectTrust();
   return new ProjectTrustStore(agentDir).get(cwd) ?? (fallback === "ask" ? null : fallback === "always");
 }
 export {

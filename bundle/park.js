@@ -8,6 +8,7 @@ import { pathToFileURL } from "node:url";
 
 // src/protocol/companion-api.ts
 var PIPE_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.pipe");
+var PARKED_KEY = /* @__PURE__ */ Symbol.for("dsh-inline-pi-agent.parked");
 
 // src/protocol/lines.ts
 var MAX_LINE_BYTES = 256 * 1024 * 1024;
@@ -36,20 +37,22 @@ function splitLines(onLine, limit = MAX_LINE_BYTES) {
 // src/companion/park.ts
 var [packageDir = "", companion = ""] = process.argv.slice(2);
 var bundled = (name) => join(packageDir, "dist", "bundle", name);
+var parked = { folder: dirname(companion), awaited: false };
 var pipe = new Socket({ fd: 3 });
 var quit = () => process.exit(0);
 var launched = new Promise((resolve) => {
   const feed = splitLines((line) => {
     pipe.off("data", feed).off("close", quit).pause();
+    parked.awaited = true;
     resolve(JSON.parse(line));
   });
   pipe.on("data", feed).on("close", quit).on("error", quit);
 });
 enableCompileCache();
 var pi = await import(pathToFileURL(bundled("index.js")).href);
-process.env.DSH_PI_PARKED = "1";
-await pi.discoverAndLoadExtensions([companion], dirname(companion), dirname(companion));
-delete process.env.DSH_PI_PARKED;
+Object.assign(globalThis, { [PARKED_KEY]: parked });
+await pi.discoverAndLoadExtensions([companion], parked.folder, parked.folder);
+Reflect.deleteProperty(globalThis, PARKED_KEY);
 var { cwd, args } = await launched;
 Object.assign(globalThis, { [PIPE_KEY]: pipe });
 process.chdir(cwd);

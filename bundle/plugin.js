@@ -75,7 +75,8 @@ import { z } from "zod";
 
 // src/pi/store.ts
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 
 // src/protocol/errors.ts
@@ -95,20 +96,26 @@ var Store = class {
     return join(this.#root, folder, name);
   }
   /** Makes the folder if it is missing. */
-  async folder(folder) {
+  folder(folder) {
     const path = this.path(folder);
-    await mkdir(path, { recursive: true, mode: 448 }).catch((error) => this.#fail(error));
-    return path;
+    try {
+      mkdirSync(path, { recursive: true, mode: 448 });
+      return path;
+    } catch (error) {
+      this.#fail(error);
+    }
   }
-  async write(folder, name, lines) {
-    const path = join(await this.folder(folder), name);
-    await writeFile(path, `${lines.join("\n")}
-`, PRIVATE).catch(async (error) => {
-      await rm(path, { force: true }).catch(() => {
+  write(folder, name, lines) {
+    const path = join(this.folder(folder), name);
+    try {
+      writeFileSync(path, `${lines.join("\n")}
+`, PRIVATE);
+      return path;
+    } catch (error) {
+      rm(path, { force: true }).catch(() => {
       });
       this.#fail(error);
-    });
-    return path;
+    }
   }
   /** Writes the session file of a pi that is about to start. */
   writeLive(lines) {
@@ -162,6 +169,7 @@ var SideFile = class {
   }
   /** Undefined if there is no file. A damaged line is skipped. */
   async read() {
+    if (!this.exists) return void 0;
     const text3 = await readFile(this.#path, "utf8").catch(() => void 0);
     return text3?.split("\n").flatMap((line) => {
       try {
@@ -172,7 +180,7 @@ var SideFile = class {
     });
   }
   async append(records) {
-    await this.#store.folder("state");
+    this.#store.folder("state");
     await appendFile(
       this.#path,
       records.map((each) => `
@@ -1238,7 +1246,7 @@ var Requests = class {
 import { z as z3 } from "zod";
 
 // src/dsh/settings-file.ts
-import { mkdir as mkdir2, readFile as readFile2 } from "node:fs/promises";
+import { mkdir, readFile as readFile2 } from "node:fs/promises";
 import { dirname } from "node:path";
 import { withFileLock, writeFileAtomic } from "@deepseek-ai/dsh-atomic-write";
 
@@ -1279,7 +1287,7 @@ var SettingsFile = class {
   }
   update(change) {
     return this.#inOrder(async () => {
-      await mkdir2(dirname(this.#path), { recursive: true, mode: PRIVATE2.dirMode });
+      await mkdir(dirname(this.#path), { recursive: true, mode: PRIVATE2.dirMode });
       await withFileLock(this.#path, async () => this.#replace(change(await this.read())));
     }).catch((cause) => {
       throw new Error(`Cannot save ${this.#path}: ${messageOf(cause)}`, { cause });
@@ -1317,11 +1325,7 @@ var UNATTENDED = {
   reload: ignore
 };
 async function errand(pool, store, work, signal) {
-  const pi = await pool.start(
-    { cwd: await store.folder("empty"), args: ["--no-session", "--no-approve"] },
-    UNATTENDED,
-    false
-  );
+  const pi = await pool.start({ cwd: store.folder("empty"), args: ["--no-session", "--no-approve"] }, UNATTENDED, false);
   const stop = () => void pi.kill("Stopped.");
   if (signal?.aborted) stop();
   signal?.addEventListener("abort", stop);
@@ -2039,7 +2043,7 @@ import { hash } from "node:crypto";
 import { existsSync as existsSync2 } from "node:fs";
 import { readFile as readFile3 } from "node:fs/promises";
 var PREVIEW_CHARACTERS = 600;
-async function writeFile2({ agent, approvals, execution, arguments: args }, request) {
+async function writeFile({ agent, approvals, execution, arguments: args }, request) {
   const { ctx } = agent;
   const fs = need(ctx, "fs");
   const { signal } = execution;
@@ -2083,6 +2087,11 @@ var ToolCalls = class {
     this.#parts = parts;
     this.#approvals = new Approvals(parts.agent);
     this.#shadows = new Shadows(parts.agent, (execution) => this.#body(execution));
+    const headStart = (execution, next) => {
+      this.#startRead(execution);
+      return next();
+    };
+    parts.agent.ctx.on("tools/execute", headStart, { prepend: true });
   }
   async run(request, site, signal) {
     const { agent, port, media, addContext } = this.#parts;
@@ -2124,7 +2133,7 @@ var ToolCalls = class {
     });
   }
   async write(request) {
-    const change = await writeFile2(this.#running(request.id), request);
+    const change = await writeFile(this.#running(request.id), request);
     Object.assign(this.#calls.get(request.id) ?? {}, { change });
     return null;
   }
@@ -2143,11 +2152,21 @@ var ToolCalls = class {
     if (!running) throw new Error(`The call ${id2} is not running.`);
     return running;
   }
+  /** DSH flushes the log between allowing a call and running it. A read changes nothing, so it need not wait. */
+  #startRead(execution) {
+    const entry2 = this.#calls.get(execution.callId);
+    if (execution.agent !== this.#parts.agent || entry2?.request.owner.kind !== "pi" || execution.name !== "read") return;
+    entry2.early = this.#body(execution);
+    entry2.early.catch(() => {
+    });
+  }
   async #body(execution) {
     const { agent, consent, media } = this.#parts;
     const entry2 = this.#calls.get(execution.callId);
     if (!entry2) throw new Error(`${execution.name} is pi's tool here, and only the model can call it.`);
-    const { request, process: process2, cwd, shown } = entry2;
+    const { request, process: process2, cwd, shown, early } = entry2;
+    entry2.early = void 0;
+    if (early) return early;
     const call = { agent, approvals: this.#approvals, execution, arguments: request.arguments, cwd, shown };
     try {
       if (request.owner.kind !== "pi") await consent.require(call, request);
@@ -2417,7 +2436,7 @@ async function exportSession(agent, signal) {
   if (nodes.length === 0) throw new Error("There is no conversation to export yet.");
   const history = { ...whole, nodes, tools: void 0 };
   const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`;
-  const file = await store.write("exports", name, await buildSessionFile(history, media));
+  const file = store.write("exports", name, await buildSessionFile(history, media));
   const { command, args } = await pool.install();
   return {
     kind: "success",
@@ -2776,11 +2795,13 @@ function lostInCrash(events) {
 var Inbox = class {
   #session;
   #events;
-  #state;
-  constructor(session, events, state) {
+  #read;
+  /** DSH's plugins ask several times a step, and reading a projection is slow. Only this class changes it. */
+  #known;
+  constructor(session, events, read2) {
     this.#session = session;
     this.#events = events;
-    this.#state = state;
+    this.#read = read2;
   }
   get nextTurn() {
     return this.#state()["next-turn"];
@@ -2821,6 +2842,10 @@ var Inbox = class {
     for (const message2 of claimed) this.#events.emit("agent/inbox/claimed", { message: message2, turn });
     return claimed;
   }
+  #state() {
+    this.#known ??= this.#read();
+    return this.#known;
+  }
   #swap(id2, inserted) {
     return TARGETS.some((target) => {
       const index = this.#state()[target].findIndex((message2) => message2.id === id2);
@@ -2835,6 +2860,7 @@ var Inbox = class {
     const staying = TARGETS.flatMap((each) => state[each]).filter((message2) => !removed.includes(message2));
     const ids = [...staying, ...inserted].map(({ id: id2 }) => id2);
     if (new Set(ids).size < ids.length) throw new Error("That message is already in the queue.");
+    this.#known = void 0;
     this.#session.append(SPLICED, {
       target,
       start: start2,
@@ -3694,7 +3720,7 @@ var Link = class {
     const history = withoutUnanswered(historyOf(agent.session, cwd, state ?? []));
     const mirror = new Mirror(agent.session, history.nodes);
     const lines = await buildSessionFile(history, media);
-    const file = await store.writeLive(lines);
+    const file = store.writeLive(lines);
     let pi;
     try {
       pi = await pool.start({ cwd, args: ["--session", file, ...verdict.args] }, handlersOf(agent));
@@ -4434,11 +4460,12 @@ async function openPort(ctx, inbox) {
 var callConfig = ({ options: { maxTokens } }, events, position, selection2) => events.waterfall("agent/request", position, async () => ({ ...selection2, ...maxTokens && { maxTokens } }));
 
 // src/extensions/trust.ts
-import { existsSync as existsSync5 } from "node:fs";
+import { existsSync as existsSync6 } from "node:fs";
 import { join as join6, sep as sep2 } from "node:path";
 import { z as z12 } from "zod";
 
 // src/extensions/project-hash.ts
+import { existsSync as existsSync5 } from "node:fs";
 import { realpath as realpath2 } from "node:fs/promises";
 import { homedir as homedir3 } from "node:os";
 import { basename as basename3, join as join5, resolve as resolve5 } from "node:path";
@@ -4742,6 +4769,7 @@ var Settings = z11.object({
 var McpConfig = z11.object({ mcpServers: z11.record(z11.string(), z11.unknown()) });
 var McpServer = z11.object({ command: Text, args: Strings, cwd: Text, env: Values, headers: Values, oauth: Values });
 async function fingerprintProject(cwd) {
+  if (!existsSync5(join5(cwd, ".pi"))) return void 0;
   const root = await realpath2(cwd);
   const ledger = new FileLedger(root);
   const userFolder = join5(homedir3(), ".pi", "agent");
@@ -4829,7 +4857,7 @@ var ProjectTrust = class {
     this.#file = new SettingsFile(store.path("settings", "trusted-projects.json"), decisions);
   }
   async decide(agent, cwd, signal) {
-    const skills = SKILL_FOLDERS.map((folder) => join6(cwd, folder)).filter((folder) => existsSync5(folder));
+    const skills = SKILL_FOLDERS.map((folder) => join6(cwd, folder)).filter((folder) => existsSync6(folder));
     const args = ["--no-approve", ...skills.flatMap((folder) => ["--skill", folder])];
     const skip = (why) => ({ args, skipped: `The project's .pi files were not loaded: ${why}` });
     const project = await fingerprintProject(cwd).catch((error) => messageOf(error));
@@ -5138,8 +5166,8 @@ var Pool = class {
     this.#idle.delete(evict);
   }
   async #prepare() {
-    const [install, temp] = await Promise.all([this.install(), this.#options.store.folder("tmp")]);
-    return [install, { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }];
+    const temp = this.#options.store.folder("tmp");
+    return [await this.install(), { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }];
   }
   #bundled(name) {
     return join7(this.#options.bundleDir, name);

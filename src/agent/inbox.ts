@@ -50,12 +50,14 @@ export function lostInCrash(events: readonly SessionEvent[]): Message[] {
 export class Inbox {
   readonly #session: Session
   readonly #events: AgentEvents
-  readonly #state: () => InboxState
+  readonly #read: () => InboxState
+  /** DSH's plugins ask several times a step, and reading a projection is slow. Only this class changes it. */
+  #known: InboxState | undefined
 
-  constructor(session: Session, events: AgentEvents, state: () => InboxState) {
+  constructor(session: Session, events: AgentEvents, read: () => InboxState) {
     this.#session = session
     this.#events = events
-    this.#state = state
+    this.#read = read
   }
 
   get nextTurn(): readonly Message[] {
@@ -107,6 +109,11 @@ export class Inbox {
     return claimed
   }
 
+  #state(): InboxState {
+    this.#known ??= this.#read()
+    return this.#known
+  }
+
   #swap(id: string, inserted: Message[]): boolean {
     return TARGETS.some((target) => {
       const index = this.#state()[target].findIndex((message) => message.id === id)
@@ -122,6 +129,7 @@ export class Inbox {
     const staying = TARGETS.flatMap((each) => state[each]).filter((message) => !removed.includes(message))
     const ids = [...staying, ...inserted].map(({ id }) => id)
     if (new Set(ids).size < ids.length) throw new Error('That message is already in the queue.')
+    this.#known = undefined
     this.#session.append(SPLICED, {
       target,
       start,

@@ -110,7 +110,7 @@ export class Link {
     const history = withoutUnanswered(historyOf(agent.session, cwd, state ?? []))
     const mirror = new Mirror(agent.session, history.nodes)
     const lines = await buildSessionFile(history, media)
-    const file = await store.writeLive(lines)
+    const file = store.writeLive(lines)
     let pi: PiProcess | undefined
     try {
       pi = await pool.start({ cwd, args: ['--session', file, ...verdict.args] }, handlersOf(agent))

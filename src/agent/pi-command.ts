@@ -21,7 +21,7 @@ export async function exportSession(agent: PiAgent, signal: AbortSignal): Promis
   // DSH's tools do not exist in the terminal, so pi starts from its own.
   const history = { ...whole, nodes, tools: undefined }
   const name = `${encodeURIComponent(agent.id)}-${Date.now()}.jsonl`
-  const file = await store.write('exports', name, await buildSessionFile(history, media))
+  const file = store.write('exports', name, await buildSessionFile(history, media))
   const { command, args } = await pool.install()
   return {
     kind: 'success',

@@ -6,7 +6,7 @@ import {
   ProjectTrustStore,
   SettingsManager,
 } from '@earendil-works/pi-coding-agent'
-import type { CompanionApi } from '../protocol/companion-api.ts'
+import { type CompanionApi, PARKED_KEY, type Parked } from '../protocol/companion-api.ts'
 import type { Handlers } from '../protocol/peer.ts'
 import { ResourceFilter } from './briefing.ts'
 import { mirrorCompaction } from './compaction.ts'
@@ -19,13 +19,15 @@ import { Loop } from './loop.ts'
 import { Models } from './models.ts'
 import { PayloadHooks } from './payload.ts'
 import { redactSummaries } from './redaction.ts'
+import { rehearse } from './rehearsal.ts'
 import { holdRequests } from './requests.ts'
 import { hookedBy, userExtensions } from './session.ts'
 import { redirectUi, runningCommand } from './ui.ts'
 
-export default function companion(pi: ExtensionAPI): void {
+export default async function companion(pi: ExtensionAPI): Promise<void> {
+  const parked = (globalThis as { [PARKED_KEY]?: Parked })[PARKED_KEY]
   // A parked process loads this file early, only to have it compiled.
-  if (process.env.DSH_PI_PARKED) return
+  if (parked) return parked.awaited ? undefined : rehearse(parked.folder)
   const handlers: Partial<Handlers<CompanionApi>> = { ping: () => null, savedTrust: ({ cwd }) => savedTrust(cwd) }
   const host = connect(handlers)
 

@@ -6,18 +6,20 @@ import { enableCompileCache } from 'node:module'
 import { Socket } from 'node:net'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { type Launch, PIPE_KEY } from '../protocol/companion-api.ts'
+import { type Launch, PARKED_KEY, type Parked, PIPE_KEY } from '../protocol/companion-api.ts'
 import { splitLines } from '../protocol/lines.ts'
 
 const [packageDir = '', companion = ''] = process.argv.slice(2)
 const bundled = (name: string): string => join(packageDir, 'dist', 'bundle', name)
 
+const parked: Parked = { folder: dirname(companion), awaited: false }
 const pipe = new Socket({ fd: 3 })
 const quit = (): never => process.exit(0)
 const launched = new Promise<Launch>((resolve) => {
   // The host sends nothing more before the companion has spoken.
   const feed = splitLines((line) => {
     pipe.off('data', feed).off('close', quit).pause()
+    parked.awaited = true
     resolve(JSON.parse(line))
   })
   pipe.on('data', feed).on('close', quit).on('error', quit)
@@ -25,10 +27,10 @@ const launched = new Promise<Launch>((resolve) => {
 
 enableCompileCache()
 const pi: typeof import('@earendil-works/pi-coding-agent') = await import(pathToFileURL(bundled('index.js')).href)
-process.env.DSH_PI_PARKED = '1'
+Object.assign(globalThis, { [PARKED_KEY]: parked })
 // This compiles the companion. Its own folder stands in for the project's and the user's, as it holds no extensions.
-await pi.discoverAndLoadExtensions([companion], dirname(companion), dirname(companion))
-delete process.env.DSH_PI_PARKED
+await pi.discoverAndLoadExtensions([companion], parked.folder, parked.folder)
+Reflect.deleteProperty(globalThis, PARKED_KEY)
 
 const { cwd, args } = await launched
 Object.assign(globalThis, { [PIPE_KEY]: pipe })

@@ -152,6 +152,7 @@ export interface ToolResult {
   concludesTurn?: boolean
 }
 export interface ToolExecution {
+  agent?: object
   callId: string
   rootCallId: string
   name: string

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, join, resolve } from 'node:path'
@@ -43,6 +44,7 @@ interface Project {
 
 /** Fingerprints a project's pi code and instructions. Undefined when it has none: skills and themes do not count. */
 export async function fingerprintProject(cwd: string): Promise<ProjectFingerprint | undefined> {
+  if (!existsSync(join(cwd, '.pi'))) return undefined
   const root = await realpath(cwd)
   const ledger = new FileLedger(root)
   const userFolder = join(homedir(), '.pi', 'agent')

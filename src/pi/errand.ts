@@ -35,11 +35,7 @@ export async function errand<T>(
   work: (pi: PiProcess) => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
-  const pi = await pool.start(
-    { cwd: await store.folder('empty'), args: ['--no-session', '--no-approve'] },
-    UNATTENDED,
-    false,
-  )
+  const pi = await pool.start({ cwd: store.folder('empty'), args: ['--no-session', '--no-approve'] }, UNATTENDED, false)
   const stop = (): void => void pi.kill('Stopped.')
   if (signal?.aborted) stop()
   signal?.addEventListener('abort', stop)

@@ -103,8 +103,8 @@ export class Pool {
 
   async #prepare(): Promise<[PiInstall, NodeJS.ProcessEnv]> {
     // pi caches compiled extensions in its temporary folder, so that must be one the sandbox cannot write.
-    const [install, temp] = await Promise.all([this.install(), this.#options.store.folder('tmp')])
-    return [install, { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }]
+    const temp = this.#options.store.folder('tmp')
+    return [await this.install(), { ...process.env, TMPDIR: temp, TEMP: temp, TMP: temp }]
   }
 
   #bundled(name: string): string {

@@ -30,6 +30,7 @@ export class SideFile {
 
   /** Undefined if there is no file. A damaged line is skipped. */
   async read(): Promise<StateRecord[] | undefined> {
+    if (!this.exists) return undefined
     const text = await readFile(this.#path, 'utf8').catch(() => undefined)
     return text?.split('\n').flatMap((line) => {
       try {
@@ -41,7 +42,7 @@ export class SideFile {
   }
 
   async append(records: StateRecord[]): Promise<void> {
-    await this.#store.folder('state')
+    this.#store.folder('state')
     // The line break comes first, so that a write cut short spoils only its own record.
     await appendFile(
       this.#path,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { readdir, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { messageOf } from '../protocol/errors.ts'
 
@@ -8,7 +9,10 @@ export const PRIVATE = { mode: 0o600 }
 
 type Folder = 'live' | 'state' | 'tmp' | 'empty' | 'exports' | 'settings'
 
-/** The plugin's own folder, `piSessionDir`. Nothing in it is needed to continue a conversation. */
+/**
+ * The plugin's own folder, `piSessionDir`. Nothing in it is needed to continue a conversation.
+ * Writes are synchronous: each wait would queue behind DSH's work on the first step, which pi's start should overlap.
+ */
 export class Store {
   readonly #root: string
 
@@ -21,23 +25,29 @@ export class Store {
   }
 
   /** Makes the folder if it is missing. */
-  async folder(folder: Folder): Promise<string> {
+  folder(folder: Folder): string {
     const path = this.path(folder)
-    await mkdir(path, { recursive: true, mode: 0o700 }).catch((error) => this.#fail(error))
-    return path
+    try {
+      mkdirSync(path, { recursive: true, mode: 0o700 })
+      return path
+    } catch (error) {
+      this.#fail(error)
+    }
   }
 
-  async write(folder: Folder, name: string, lines: string[]): Promise<string> {
-    const path = join(await this.folder(folder), name)
-    await writeFile(path, `${lines.join('\n')}\n`, PRIVATE).catch(async (error) => {
-      await rm(path, { force: true }).catch(() => {})
+  write(folder: Folder, name: string, lines: string[]): string {
+    const path = join(this.folder(folder), name)
+    try {
+      writeFileSync(path, `${lines.join('\n')}\n`, PRIVATE)
+      return path
+    } catch (error) {
+      rm(path, { force: true }).catch(() => {})
       this.#fail(error)
-    })
-    return path
+    }
   }
 
   /** Writes the session file of a pi that is about to start. */
-  writeLive(lines: string[]): Promise<string> {
+  writeLive(lines: string[]): string {
     return this.write('live', `${process.pid}-${randomUUID()}.jsonl`, lines)
   }
 

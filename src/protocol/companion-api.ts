@@ -16,6 +16,14 @@ export const ERROR_TEXT = {
 /** Where the launcher of a parked pi leaves the pipe for the companion. */
 export const PIPE_KEY = Symbol.for('dsh-inline-pi-agent.pipe')
 
+/** Set by the launcher while it loads the companion ahead of any session. */
+export const PARKED_KEY = Symbol.for('dsh-inline-pi-agent.parked')
+export interface Parked {
+  folder: string
+  /** The launch has come already, so there is no time to spare. */
+  awaited: boolean
+}
+
 /** The one line that turns a parked process into a running pi. */
 export interface Launch {
   cwd: string

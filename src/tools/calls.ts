@@ -47,6 +47,8 @@ interface OpenCall {
   cwd: string
   shown?: pi.Arguments
   running?: RunningCall
+  /** The body, if it was started ahead of its place in the pipeline. */
+  early?: Promise<ShadowValue>
   result?: ToolResult
   change?: Change
 }
@@ -62,6 +64,11 @@ export class ToolCalls {
     this.#parts = parts
     this.#approvals = new Approvals(parts.agent)
     this.#shadows = new Shadows(parts.agent, (execution) => this.#body(execution))
+    const headStart = (execution: ToolExecution, next: () => unknown): unknown => {
+      this.#startRead(execution)
+      return next()
+    }
+    parts.agent.ctx.on('tools/execute', headStart, { prepend: true })
   }
 
   async run(request: ToolRequest, site: Site, signal: AbortSignal): Promise<ReturnType<RunApi['tool']>> {
@@ -132,11 +139,21 @@ export class ToolCalls {
     return running
   }
 
+  /** DSH flushes the log between allowing a call and running it. A read changes nothing, so it need not wait. */
+  #startRead(execution: ToolExecution): void {
+    const entry = this.#calls.get(execution.callId)
+    if (execution.agent !== this.#parts.agent || entry?.request.owner.kind !== 'pi' || execution.name !== 'read') return
+    entry.early = this.#body(execution)
+    entry.early.catch(() => {})
+  }
+
   async #body(execution: ToolExecution): Promise<ShadowValue> {
     const { agent, consent, media } = this.#parts
     const entry = this.#calls.get(execution.callId)
     if (!entry) throw new Error(`${execution.name} is pi's tool here, and only the model can call it.`)
-    const { request, process, cwd, shown } = entry
+    const { request, process, cwd, shown, early } = entry
+    entry.early = undefined
+    if (early) return early
     const call = { agent, approvals: this.#approvals, execution, arguments: request.arguments, cwd, shown }
     try {
       if (request.owner.kind !== 'pi') await consent.require(call, request)

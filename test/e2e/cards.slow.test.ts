@@ -59,7 +59,6 @@ test.skipIf(!findChromium())(
       ...calls.map((each) => ({ calls: [each] })),
       'Changed `a.ts`.',
     )
-    await page.getByRole('button', { name: 'New Session' }).last().click()
     model.title = 'The cards'
     await chat.send('Go')
 

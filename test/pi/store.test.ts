@@ -21,7 +21,7 @@ test('a sweep removes what is stale, and nothing else', async () => {
     ['exports', 'old.jsonl', 900],
   ]) {
     const time = new Date(Date.now() - days * 86_400_000)
-    utimesSync(await store.write(folder, name, []), time, time)
+    utimesSync(store.write(folder, name, []), time, time)
   }
   // To the sweep, this looks like a file that vanished after it was listed.
   symlinkSync('nowhere', store.path('live', 'vanished'))
