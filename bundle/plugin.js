@@ -2,8 +2,8 @@
 
 // src/plugin.ts
 import { dirname as dirname5, join as join8, resolve as resolve6 } from "node:path";
-import { fileURLToPath as fileURLToPath3 } from "node:url";
-import { expandHomePath as expandHomePath3, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
+import { fileURLToPath as fileURLToPath2 } from "node:url";
+import { expandHomePath as expandHomePath2, resolveDshHome } from "@deepseek-ai/dsh-home-paths";
 
 // src/dsh/storage.ts
 import { interruptedTurnClosers, SessionPreparation } from "@deepseek-ai/dsh-session";
@@ -1761,9 +1761,21 @@ function instructionFiles(sources, cwd) {
 
 // src/tools/calls.ts
 import { resolve as resolve2 } from "node:path";
-import { fileURLToPath } from "node:url";
-import { expandHomePath as expandHomePath2 } from "@deepseek-ai/dsh-home-paths";
 import { readLangHintForPath } from "@deepseek-ai/dsh-util-code-language";
+
+// src/pi/paths.ts
+import { homedir } from "node:os";
+import { fileURLToPath } from "node:url";
+function fromFileUrl(text3) {
+  try {
+    return text3.startsWith("file://") ? fileURLToPath(text3) : text3;
+  } catch {
+    return text3;
+  }
+}
+function expandPath(text3) {
+  return fromFileUrl(text3).replace(/^~(?=$|[\\/])/, homedir);
+}
 
 // src/protocol/messages.ts
 import { z as z4 } from "zod";
@@ -1903,6 +1915,7 @@ import { validateEscalationArgs } from "@deepseek-ai/dsh-sandbox";
 import { constants } from "node:os";
 import * as sandbox from "@deepseek-ai/dsh-sandbox";
 var TERM_GRACE_MS = 500;
+var MAX_ARGUMENT_BYTES = 128 * 1024;
 var TAIL_CHARACTERS = 16384;
 var LATE_BYTES = 4 * 2 ** 20;
 var LIFELINE = [
@@ -1912,6 +1925,9 @@ var LIFELINE = [
   "sh"
 ];
 async function runCommand(call, request, policy, io) {
+  if (process.platform === "linux" && Buffer.byteLength(request.command) >= MAX_ARGUMENT_BYTES) {
+    throw new Error("The command is over the limit of 128 kB, so nothing ran. Put long text in a file with write.");
+  }
   const { ctx } = call.agent;
   const { signal } = io;
   const powershell = call.execution.name === "pwsh" && need(ctx, "shell").argv?.(request);
@@ -2187,7 +2203,7 @@ var ToolCalls = class {
     if (request.owner.kind === "extension") {
       return details === void 0 ? base : { ...base, meta: { pi: { details, toolName: request.name } } };
     }
-    const place = { cwd, resolve: (path) => resolve2(cwd, expanded(path)), language: readLangHintForPath };
+    const place = { cwd, resolve: (path) => resolve2(cwd, expandPath(path)), language: readLangHintForPath };
     const {
       content: content2 = base.content,
       isError = base.isError,
@@ -2201,14 +2217,7 @@ function forHooks(call) {
   const shaped = callToDsh(call);
   const { path } = call.arguments;
   if (typeof path !== "string" || shaped === call || shaped.arguments.file_path !== path) return shaped;
-  return { ...shaped, arguments: { ...shaped.arguments, file_path: expanded(path) } };
-}
-function expanded(path) {
-  try {
-    return fileURLToPath(path);
-  } catch {
-    return expandHomePath2(path);
-  }
+  return { ...shaped, arguments: { ...shaped.arguments, file_path: expandPath(path) } };
 }
 
 // src/agent/commands.ts
@@ -2281,7 +2290,7 @@ function takeOwnCommands(agent, run) {
 }
 
 // src/extensions/status.ts
-import { homedir } from "node:os";
+import { homedir as homedir2 } from "node:os";
 var FOUND = { piPath: "set by piPath", plugin: "beside the plugin", PATH: "on PATH" };
 function statusText({ dsh, install, route: route2, running, skipped }) {
   const { tokens, contextWindow } = running?.usage ?? {};
@@ -2295,7 +2304,7 @@ function statusText({ dsh, install, route: route2, running, skipped }) {
     `Context: ${typeof tokens === "number" ? `${tokens} of ${contextWindow} tokens` : "not measured yet"}`,
     `Skipped: ${skipped.join(" ") || "nothing"}`
   ];
-  return lines.join("\n").replaceAll(homedir(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
+  return lines.join("\n").replaceAll(homedir2(), "~").replace(/\b[a-z][a-z+]*:\/\/\S+/g, "<address>");
 }
 
 // src/pi/shell-quote.ts
@@ -3154,7 +3163,7 @@ function describe(frame, line) {
 
 // src/pi/locate.ts
 import { readFileSync, realpathSync } from "node:fs";
-import { homedir as homedir2 } from "node:os";
+import { homedir as homedir3 } from "node:os";
 import { basename, dirname as dirname2, join as join3, resolve as resolve3 } from "node:path";
 import { z as z7 } from "zod";
 
@@ -3280,12 +3289,12 @@ async function locatePi({
   return inspect(found, env, refuse2);
 }
 function findConfigured(piPath, env, refuse2) {
-  const expanded2 = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir2());
-  if (basename(expanded2) === expanded2) {
-    const [path2] = findOnPath(expanded2, env);
+  const expanded = piPath.replace(/^~(?=$|[\\/])/, () => env.HOME ?? homedir3());
+  if (basename(expanded) === expanded) {
+    const [path2] = findOnPath(expanded, env);
     return { path: path2 ?? refuse2(`piPath is "${piPath}", but no such command is on PATH`), foundBy: "piPath" };
   }
-  const path = resolve3(expanded2);
+  const path = resolve3(expanded);
   for (const file of fileNames(path, env)) {
     if (isFile(file)) return { path: file, foundBy: "piPath" };
   }
@@ -4467,7 +4476,7 @@ import { z as z12 } from "zod";
 // src/extensions/project-hash.ts
 import { existsSync as existsSync5 } from "node:fs";
 import { realpath as realpath2 } from "node:fs/promises";
-import { homedir as homedir3 } from "node:os";
+import { homedir as homedir4 } from "node:os";
 import { basename as basename3, join as join5, resolve as resolve5 } from "node:path";
 import { z as z11 } from "zod";
 
@@ -4553,7 +4562,6 @@ function read(path) {
 // src/extensions/project-walk.ts
 import { isBuiltin } from "node:module";
 import { basename as basename2, dirname as dirname3, isAbsolute as isAbsolute3, join as join4, resolve as resolve4 } from "node:path";
-import { fileURLToPath as fileURLToPath2 } from "node:url";
 import { z as z10 } from "zod";
 
 // src/extensions/import-scan.ts
@@ -4744,13 +4752,6 @@ var ProjectWalk = class {
     this.#queue.push(task);
   }
 };
-function fromFileUrl(text3) {
-  try {
-    return text3.startsWith("file://") ? fileURLToPath2(text3) : text3;
-  } catch {
-    return text3;
-  }
-}
 
 // src/extensions/project-hash.ts
 var TRUSTED_ENTRIES = ["extensions", "settings.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md", "prompts"];
@@ -4772,7 +4773,7 @@ async function fingerprintProject(cwd) {
   if (!existsSync5(join5(cwd, ".pi"))) return void 0;
   const root = await realpath2(cwd);
   const ledger = new FileLedger(root);
-  const userFolder = join5(homedir3(), ".pi", "agent");
+  const userFolder = join5(homedir4(), ".pi", "agent");
   const walk = new ProjectWalk(ledger, await realpath2(userFolder).catch(() => userFolder));
   const project = { root, ledger, walk };
   const files = await followEntries(project);
@@ -4839,7 +4840,7 @@ function followCommand({ ledger, walk }, folder, argv) {
   if (runsScripts || runsPackages) for (const word of words) walk.dependency(word, folder);
 }
 function resolvePath(base, path) {
-  return resolve5(base, fromFileUrl(path).replace(/^~(?=$|[\\/])/, homedir3));
+  return resolve5(base, expandPath(path));
 }
 
 // src/extensions/trust.ts
@@ -5008,7 +5009,7 @@ async function overlayDefaultModel(ctx, store, configured) {
 }
 
 // src/pi/pool.ts
-import { homedir as homedir4 } from "node:os";
+import { homedir as homedir5 } from "node:os";
 import { join as join7 } from "node:path";
 
 // src/pi/child.ts
@@ -5173,7 +5174,7 @@ var Pool = class {
     return join7(this.#options.bundleDir, name);
   }
   #spawnLauncher({ command, packageDir = "" }, env) {
-    return this.#spawn(command, [this.#bundled("park.js"), packageDir, this.#bundled("companion.ts")], homedir4(), env);
+    return this.#spawn(command, [this.#bundled("park.js"), packageDir, this.#bundled("companion.ts")], homedir5(), env);
   }
   #spawn(command, args, cwd, env) {
     const child = new Child(command, args, { cwd, env });
@@ -5258,11 +5259,11 @@ async function start(ctx, raw) {
   const port = await openPort(ctx, inboxProjection);
   const home = resolveDshHome();
   const store = new Store(
-    config.piSessionDir ? resolve6(home, expandHomePath3(config.piSessionDir)) : join8(home, "pi-sessions")
+    config.piSessionDir ? resolve6(home, expandHomePath2(config.piSessionDir)) : join8(home, "pi-sessions")
   );
   const pool = new Pool({
     store,
-    bundleDir: dirname5(fileURLToPath3(import.meta.url)),
+    bundleDir: dirname5(fileURLToPath2(import.meta.url)),
     piPath: config.piPath || void 0,
     profile: ctx.get("profileContext")?.name,
     debug: config.debug ? say : void 0

@@ -11,6 +11,7 @@ const SIZES = {
   mcp: [200, 'scale: MCP tools'],
   images: [20, 'scale: images in the history'],
   sessions: [20, 'scale: sessions at once'],
+  long: [2000, 'scale: turns over which memory is followed'],
   length: [40, 'tools: turns in the session'],
   context: [6144, "local-checks: the server's context size"],
 } as const

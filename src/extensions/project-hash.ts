@@ -3,8 +3,9 @@ import { realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, join, resolve } from 'node:path'
 import { z } from 'zod'
+import { expandPath } from '../pi/paths.ts'
 import { FileLedger } from './file-ledger.ts'
-import { fromFileUrl, ProjectWalk, Strings } from './project-walk.ts'
+import { ProjectWalk, Strings } from './project-walk.ts'
 
 export interface ProjectFingerprint {
   /** Covers all that pi would run or obey in the project once it is trusted. */
@@ -133,5 +134,5 @@ function followCommand({ ledger, walk }: Project, folder: string, argv: string[]
 }
 
 function resolvePath(base: string, path: string): string {
-  return resolve(base, fromFileUrl(path).replace(/^~(?=$|[\\/])/, homedir))
+  return resolve(base, expandPath(path))
 }

@@ -1,7 +1,7 @@
 import { isBuiltin } from 'node:module'
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
+import { fromFileUrl } from '../pi/paths.ts'
 import type { FileLedger } from './file-ledger.ts'
 import { answersTo, mappedTargets, packageName, scanImports } from './import-scan.ts'
 
@@ -182,14 +182,5 @@ export class ProjectWalk {
     if (this.#seen.has(key)) return
     this.#seen.add(key)
     this.#queue.push(task)
-  }
-}
-
-export function fromFileUrl(text: string): string {
-  try {
-    return text.startsWith('file://') ? fileURLToPath(text) : text
-  } catch {
-    // A malformed URL names no file.
-    return text
   }
 }

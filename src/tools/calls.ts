@@ -1,11 +1,10 @@
 import { resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { expandHomePath } from '@deepseek-ai/dsh-home-paths'
 import { readLangHintForPath } from '@deepseek-ai/dsh-util-code-language'
 import type { Agent } from '../dsh/context.ts'
 import type { LoggedResult, StepLog } from '../dsh/log/step.ts'
 import type { Port } from '../dsh/port.ts'
 import type { Message, ToolExecution, ToolResult } from '../dsh/types.ts'
+import { expandPath } from '../pi/paths.ts'
 import type { PiProcess } from '../pi/process.ts'
 import { messageOf } from '../protocol/errors.ts'
 import type { ExecRequest, RunApi, ToolRequest, WriteRequest } from '../protocol/host-api.ts'
@@ -175,7 +174,7 @@ export class ToolCalls {
     if (request.owner.kind === 'extension') {
       return details === undefined ? base : { ...base, meta: { pi: { details, toolName: request.name } } }
     }
-    const place = { cwd, resolve: (path: string) => resolve(cwd, expanded(path)), language: readLangHintForPath }
+    const place = { cwd, resolve: (path: string) => resolve(cwd, expandPath(path)), language: readLangHintForPath }
     const {
       content = base.content,
       isError = base.isError,
@@ -191,14 +190,5 @@ function forHooks(call: Call): Call {
   const shaped = callToDsh(call)
   const { path } = call.arguments
   if (typeof path !== 'string' || shaped === call || shaped.arguments.file_path !== path) return shaped
-  return { ...shaped, arguments: { ...shaped.arguments, file_path: expanded(path) } }
-}
-
-/** For cards and hooks. What is written is judged by the path that pi resolved. */
-function expanded(path: string): string {
-  try {
-    return fileURLToPath(path)
-  } catch {
-    return expandHomePath(path)
-  }
+  return { ...shaped, arguments: { ...shaped.arguments, file_path: expandPath(path) } }
 }

@@ -7,6 +7,7 @@ import type { ExecRequest } from '../protocol/host-api.ts'
 import type { RunningCall } from './running-call.ts'
 
 const TERM_GRACE_MS = 500
+const MAX_ARGUMENT_BYTES = 128 * 1024
 const TAIL_CHARACTERS = 16_384
 /** More than the pipes can hold when a command ends. The rest is from a process that has left its group. */
 const LATE_BYTES = 4 * 2 ** 20
@@ -35,6 +36,9 @@ export async function runCommand(
   policy: SandboxPolicy,
   io: CommandIo,
 ): Promise<number> {
+  if (process.platform === 'linux' && Buffer.byteLength(request.command) >= MAX_ARGUMENT_BYTES) {
+    throw new Error('The command is over the limit of 128 kB, so nothing ran. Put long text in a file with write.')
+  }
   const { ctx } = call.agent
   const { signal } = io
   const powershell = call.execution.name === 'pwsh' && need(ctx, 'shell').argv?.(request)

@@ -263,6 +263,16 @@ describe('commands', () => {
     )
   })
 
+  test('that are too long for the system are refused with another way', async ({ session }) => {
+    const [fits, refused] = await run(
+      session,
+      bash(`: ${'x'.repeat(130_000)}; echo ran`),
+      bash(`: ${'x'.repeat(2 ** 17)}`),
+    )
+    expect(fits.text).toBe('ran\n')
+    expect(refused).toMatchObject({ isError: true, text: expect.stringContaining('Put long text in a file') })
+  })
+
   test('run in the background as jobs, under the same policy', async ({ world, host, model, session }) => {
     const command = `touch ../outside/job; echo serving; ${stubborn(7001)}`
     const [started] = await run(session, bash(command, { run_in_background: true }))

@@ -1,31 +1,11 @@
 // Patch rows and provider settings for a host under test.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parse } from 'yaml'
+import { checkout } from '../../scripts/setup/paths.mjs'
 import type { Json } from './json.ts'
 
-/**
- * The wheel's web profile cannot start as shipped: `workspace-controller` imports a package that is packed only
- * beneath others. `disabled` is the one expression evaluated before that import, so the redirect is put there.
- */
-export const webRepairRows = [
-  {
-    id: 'workspace-controller',
-    disabled: {
-      __jsExpr: `(() => {
-        globalThis.directoryPickerRedirect ??= process.getBuiltinModule('node:module').registerHooks({
-          resolve(specifier, context, nextResolve) {
-            if (specifier !== '@deepseek-ai/dsh-host-directory-picker') return nextResolve(specifier, context)
-            const [packages] = context.parentURL.split('dsh-web-app/')
-            if (packages === context.parentURL) return nextResolve(specifier, context)
-            const parentURL = packages + 'dsh-host-directory-picker-browse/lib/index.js'
-            return nextResolve(specifier, { ...context, parentURL })
-          },
-        })
-        return false
-      })()`,
-    },
-  },
-  // Its dependencies are not in the wheel.
-  { id: 'office-to-pdf', disabled: true },
-]
+export const webRepairRows: Json[] = parse(readFileSync(join(checkout, 'docs/web-repair.yml'), 'utf8'))
 
 export const skipWelcomeRow = { id: 'ui-settings-general', config: { welcomeNoticeVersion: '2026-09-28.1' } }
 

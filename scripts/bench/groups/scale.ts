@@ -1,6 +1,7 @@
 // Steps at ten times the usual size.
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
+import { join } from 'node:path'
 import { crc32, deflateSync } from 'node:zlib'
 import { mcpRow } from '../../../test/support/mcp.ts'
 import { type Bench, type Row, timed } from '../bench.ts'
@@ -51,6 +52,12 @@ function noisePng() {
   ])
 }
 
+async function liveHeapMb({ world: { host } }: Side) {
+  const seen = host.output.length
+  host.client.dsh.child.kill('SIGWINCH')
+  return Number(await host.until('the heap', () => /heap (\d+) bytes/.exec(host.output.slice(seen))?.[1])) / 2 ** 20
+}
+
 export const scale: Record<string, Row> = {
   baseline: async (bench) => stepLines(bench, await bench.all(), 'short session', warmChat),
 
@@ -91,6 +98,39 @@ export const scale: Record<string, Row> = {
     // DeepSeek's route would try to upload each image, which the scripted model does not serve.
     const sides = await bench.all({ defaultModel: 'anthropic/mock' }, 'anthropic/mock')
     return stepLines(bench, sides, `${images} images, Anthropic messages`, prepare, check)
+  },
+
+  async growth(bench) {
+    const half = Math.ceil(bench.options.long / 2)
+    const sample = async (side: DshSide) => {
+      const chat = await warmChat(side)
+      const grow = async () => {
+        const before = await liveHeapMb(side)
+        for (let turn = 0; turn < half; turn++) {
+          side.world.model.reset()
+          await (turn % 10 ? answer(side, chat) : timeSteps(side, chat, 'read', 1))
+        }
+        return (await liveHeapMb(side)) - before
+      }
+      return {
+        first: await grow(),
+        second: await grow(),
+        pi: residentMb(side.world.host.pi(side.world.workspace).map(({ pid }) => pid)),
+      }
+    }
+    const sides = await bench.hosts({
+      rows: [{ insert: [{ id: 'heap', name: join(import.meta.dirname, '../heap.mjs') }] }],
+    })
+    const { first, second, pi } = await bench.rounds(sides, sample, { ...bench.options, reps: 1, warmups: 0 })
+    return [
+      { label: `Growth of the host's live heap in ${figure(half)} turns`, unit: 'MB', bySide: first },
+      { label: `… in the next ${figure(half)}`, unit: 'MB', bySide: second },
+      {
+        label: "… resident memory of the session's pi by then",
+        unit: 'MB',
+        bySide: pi?.plugin && { plugin: pi.plugin },
+      },
+    ]
   },
 
   async sessions(bench) {
