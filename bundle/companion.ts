@@ -1143,8 +1143,8 @@ var Models = class {
       apiKey: "none",
       models: [...models.values()],
       streamSimple: (target, { messages }, options) => replyStream(target, options?.signal, async () => {
-        const system = getCurrentSystemPrompt(messages);
-        const body2 = options?.onPayload ? await this.#payload.apply(target, system, messages) : { system, messages };
+        const plain = { system: getCurrentSystemPrompt(messages), messages };
+        const body2 = options?.onPayload ? await this.#payload.apply(target, plain) : plain;
         const request = {
           provider: target.provider.slice(DSH_PREFIX.length),
           model: target.id,
@@ -1160,41 +1160,45 @@ var Models = class {
 };
 
 // src/companion/payload.ts
-var ADVICE = "Pick a model of a pi- provider, or switch that extension off.";
+var EVENT = "before_provider_request";
 var PayloadHooks = class {
   #session;
   #host;
-  #warned = false;
+  #explained = false;
   constructor(session, host) {
     this.#session = session;
     this.#host = host;
   }
-  async apply(model, system, context) {
-    const paths = model.api === DSH_API ? hookedBy(this.#session, "before_provider_request").join(", ") : "";
-    if (!paths) return { system, messages: context };
-    const originals = context.filter(({ role }) => role !== "system");
+  async apply(model, body2) {
+    const paths = model.api === DSH_API ? hookedBy(this.#session, EVENT) : [];
+    if (paths.length === 0) return body2;
+    const advice = `Pick a model of a pi- provider to give it the real body. The hook is in ${paths.join(", ")}`;
+    if (!this.#explained) {
+      const text = `On this model, an extension's ${EVENT} hook can change only the prompt and the messages, in pi's form.`;
+      this.#host.notify("notice", { text: `${text}
+${advice}`, error: false });
+    }
+    this.#explained = true;
+    const originals = body2.messages.filter(({ role }) => role !== "system");
     const offered = originals.map(({ role, content }) => ({ role, content: structuredClone(content) }));
-    const body2 = { model: model.id, system, messages: offered };
-    const changed = await this.#session.extensionRunner.emitBeforeProviderRequest(body2);
-    const { model: id, system: prompt, messages, ...extra } = changed ?? {};
+    const { system, messages } = await this.#run({ model: model.id, system: body2.system, messages: offered, tools: [] });
     const fits = ({ role, content }, index) => messages?.[index]?.role === role && (Array.isArray(messages[index].content) || typeof content === "string");
-    if (typeof prompt !== "string" || messages?.length !== originals.length || !originals.every(fits)) {
-      throw new Error(
-        `A before_provider_request hook reshaped the request, so DSH did not send it. ${ADVICE}
-${paths}`
-      );
+    if (typeof system !== "string" || messages?.length !== originals.length || !originals.every(fits)) {
+      throw new Error(`An extension's ${EVENT} hook failed or reshaped the request, so it was not sent.
+${advice}`);
     }
-    const unsent = [...Object.keys(extra), ...id === model.id ? [] : ["model"]];
-    if (unsent.length > 0 && !this.#warned) {
-      this.#warned = true;
-      const text = `A before_provider_request hook set ${unsent.join(", ")}, which DSH does not send. ${ADVICE}
-${paths}`;
-      this.#host.notify("notice", { text, error: true });
-    }
-    return {
-      system: prompt,
-      messages: originals.map((message, index) => ({ ...message, content: messages[index]?.content }))
-    };
+    const changed = originals.map((message, index) => ({ ...message, content: messages[index]?.content }));
+    return { system, messages: changed, hooked: true };
+  }
+  /** Gives nothing if a hook throws. pi would go on with a body that it may have been about to redact. */
+  async #run(payload) {
+    const runner = this.#session.extensionRunner;
+    let failed = false;
+    const stopListening = runner.onError(({ event }) => {
+      failed ||= event === EVENT;
+    });
+    const result = await runner.emitBeforeProviderRequest(payload).finally(stopListening);
+    return !failed && result || {};
   }
 };
 
@@ -1342,12 +1346,13 @@ function holdRequests(session, host, parts) {
   const hooked = () => runner.hasHandlers("context") || runner.hasHandlers("context_with_system");
   runner.emitContext = async (messages) => hooked() ? emitContext(messages) : messages;
   const sent = { prompt: "", tools: "" };
-  function describe2(messages, prompt, tools) {
-    const rewritten = hooked() || runner.hasHandlers("before_provider_request") || session.settingsManager.getBlockImages();
+  function describe2({ system: prompt, messages, hooked: redacted }, tools) {
+    const rewritten = hooked() || redacted || session.settingsManager.getBlockImages();
     const toolsJson = JSON.stringify(tools);
     const request = {
       entries: parts.entries.take(),
       prompt: prompt === sent.prompt ? void 0 : prompt,
+      redacted,
       tools: toolsJson === sent.tools ? void 0 : tools,
       selection: parts.models.changed(),
       rewrite: rewritten ? rewriteOf(session, messages) : void 0
@@ -1361,10 +1366,10 @@ function holdRequests(session, host, parts) {
     return replyStream(model, signal, async (emit) => {
       parts.beforeRequest();
       const { messages, prompt, tools } = foldSystemMessages(context.messages, parts.addendum());
-      const body2 = await parts.payload.apply(model, prompt, messages);
+      const body2 = await parts.payload.apply(model, { system: prompt, messages });
       for (; ; ) {
         signal?.throwIfAborted();
-        const served = await host.call("request", describe2(body2.messages, body2.system, tools.map(schemaOf)), signal);
+        const served = await host.call("request", describe2(body2, tools.map(schemaOf)), signal);
         signal?.throwIfAborted();
         if (served) return served.stopReason === "error" ? fromWire(served) : tidy(fromWire(served));
         const stream = await streamFunction(

@@ -1072,13 +1072,13 @@ var RequestLog = class {
       ({ event, message: message2 }) => message2.role === "system" ? { seq: event.seq, message: message2 } : void 0
     );
   }
-  /** A changed prompt follows the history where the route allows, which keeps its cache. Otherwise it is the head. */
-  prompt(step, text3, route2) {
+  /** A changed prompt follows the history with `inHistory`, which keeps its cache. Otherwise it is the head. */
+  prompt(step, text3, inHistory) {
     const { nodes } = this.#session.surface;
     const prompts = [...this.#prompts.items];
     const latest = prompts.at(-1)?.message;
     const [head] = nodes;
-    const appendable = route2.systemPromptUpdate === "in-history" && latest && isPiPrompt(latest) && !this.#replaced;
+    const appendable = inHistory && latest && isPiPrompt(latest) && !this.#replaced;
     if (latest && textOf(latest.content) === text3 && (prompts.length === 1 || appendable)) return;
     if (head === void 0 || appendable) step.system(text3);
     else if (this.#session.eventAt(head)?.type === "system/message") {
@@ -1130,7 +1130,9 @@ var CODES = [
   [/\b429\b|rate.?limit/i, "RATE_LIMIT"],
   [/^\D*\b4\d\d\b/, "INVALID_REQUEST"],
   [/^\D*\b5\d\d\b|overloaded/i, "SERVER"],
-  [/the reply was empty/, "EMPTY_RESPONSE"]
+  [/the reply was empty/, "EMPTY_RESPONSE"],
+  [/timed? ?out/i, "TIMEOUT"],
+  [/connection|fetch failed|socket|terminated/i, "TRANSPORT"]
 ];
 function failureOf(message2, overflow = false) {
   const code = overflow ? OVERFLOW : CODES.find(([pattern]) => pattern.test(message2))?.[1] ?? "PI_ERROR";
@@ -1450,6 +1452,7 @@ function nearestLevel(model, wanted) {
   const levels = levelsOf(model);
   return levels.find((level) => LEVELS.indexOf(level) >= LEVELS.indexOf(wanted)) ?? levels.at(-1);
 }
+var same = (left, right) => left.provider === right.provider && left.id === right.id;
 var Catalog = class {
   listing = { models: [], commands: [], thinking: "medium" };
   /** Why the last refresh failed. */
@@ -1458,8 +1461,9 @@ var Catalog = class {
   #store;
   #file;
   #listeners = /* @__PURE__ */ new Set();
-  /** Models that only some sessions' pi has. A refresh does not see them, and must not drop them. */
-  #added = [];
+  #global = this.listing;
+  /** The models that only a project has, by its folder. A refresh does not see them. */
+  #projects = /* @__PURE__ */ new Map();
   #refreshing;
   constructor(pool, store) {
     this.#pool = pool;
@@ -1485,11 +1489,14 @@ var Catalog = class {
     });
     return this.#refreshing;
   }
-  /** Adds models that only one session's pi has, such as those of a project's extension. */
-  add(models) {
-    const fresh = models.filter(({ provider, id: id2 }) => !this.lookUp(provider, id2));
-    this.#added.push(...fresh);
-    if (fresh.length > 0) this.#set(this.listing);
+  /** Sets the models of the pi that has just started in `folder`, with those that a project's extension adds. */
+  setProject(folder, models) {
+    if (models.length === 0 && !this.#projects.has(folder)) return;
+    this.#projects.set(
+      folder,
+      models.filter((model) => !this.#global.models.some((each) => same(each, model)))
+    );
+    this.#set(this.#global);
   }
   /** Takes a route in DSH's spelling. */
   async find(route2) {
@@ -1501,7 +1508,7 @@ var Catalog = class {
     throw new Error(this.problem ?? `pi has no model ${provider}/${route2.model} that it has a key for. ${advice}`);
   }
   lookUp(provider, id2) {
-    return this.listing.models.find((model) => model.provider === provider && model.id === id2);
+    return this.listing.models.find((model) => same(model, { provider, id: id2 }));
   }
   async #load() {
     const [{ models }, { commands }, state] = await errand(
@@ -1517,10 +1524,11 @@ var Catalog = class {
     this.#set(loaded);
     await this.#file.write(loaded);
   }
-  #set(next) {
-    this.listing = next;
-    const added = this.#added.filter(({ provider, id: id2 }) => !this.lookUp(provider, id2));
-    this.listing = { ...next, models: [...next.models, ...added] };
+  #set(global) {
+    const models = [...global.models];
+    for (const own of [...this.#projects.values()].flat()) if (!models.some((each) => same(each, own))) models.push(own);
+    this.#global = global;
+    this.listing = { ...global, models };
     for (const listener of this.#listeners) listener();
   }
 };
@@ -1557,7 +1565,7 @@ var Router = class {
   resolve({ maxTokens, ...selected }, signal) {
     const logged = this.#agent.session.requestHeader()?.config;
     const echoed = logged?.provider === selected.provider && logged?.model === selected.model;
-    if (this.#override && !echoed && !same(this.#override.over, selected)) this.#override = void 0;
+    if (this.#override && !echoed && !same2(this.#override.over, selected)) this.#override = void 0;
     this.#selected = selected;
     const { provider, model, ...rest } = this.#override?.selection ?? selected;
     if (!provider || !model) throw new Error("No model is selected. Pick one in the model selector.");
@@ -1571,7 +1579,7 @@ var Router = class {
       model,
       ...known?.reasoning && { reasoningEffort: thinking2 }
     };
-    if (this.#override && same(this.#override.selection, selection2)) return selection2;
+    if (this.#override && same2(this.#override.selection, selection2)) return selection2;
     this.#agent.model.select(selection2);
     this.#override = { over: this.#selected, selection: selection2 };
     return selection2;
@@ -1606,7 +1614,7 @@ var Router = class {
     return this.last;
   }
 };
-function same(left, right) {
+function same2(left, right) {
   return left.provider === right.provider && left.model === right.model && left.reasoningEffort === right.reasoningEffort;
 }
 
@@ -1630,7 +1638,7 @@ var COUNTERPARTS = {
 var REPLACED = ["bash", "pwsh", "read", "write", "edit"];
 var FAMILIES = { jobs: "job_output", goal: "create_goal" };
 var JOB_TOOLS = ["job_output", "job_kill"];
-var AGENT_TOOLS = ["send_message", "interrupt_agent", "list_agents"];
+var AGENT_TOOLS = ["send_message", "interrupt_agent", "list_agents", "wait_agent"];
 var GOAL_TOOLS = ["get_goal", "update_goal"];
 function toolOfSection({ name }) {
   const subject = /^tool:(.+)/.exec(name)?.[1];
@@ -1690,7 +1698,7 @@ var HostTools = class {
 var REPLACED2 = /^(harness:|app:web-surface$|tool:(bash|pwsh|read|write|edit)$)/;
 var STOCK_PERSONA = /^You are a (coding agent powered by the \{\{model\}\} model|helpful software engineer assistant)\.$/;
 var SHORTENED = {
-  "ui:deliverable-file-references": "In replies, link files as [name](<path>), adding #L24 for a line. Show images as ![name](<path>)."
+  "ui:deliverable-file-references": "In replies, link files as [name](</absolute/path>), adding #L24 for a line. Show images as ![name](</absolute/path>)."
 };
 var DSH_CONTEXT = ["runtime-context", "agent-instructions", "skill-catalog"];
 var Briefer = class {
@@ -1739,7 +1747,7 @@ var Briefer = class {
   #forward(section, { tools }) {
     const tool = toolOfSection(section);
     const travelsWithTool = tools.some(({ name }) => name === tool);
-    const aboutMissingTools = this.#hostTools === "off" && /^(tool|mcp):/.test(section.name);
+    const aboutMissingTools = this.#hostTools === "off" && /^(tool:|mcp[:-])/.test(section.name);
     if (!section.text || travelsWithTool || aboutMissingTools) return [];
     if (REPLACED2.test(section.name) || STOCK_PERSONA.test(section.text)) return [];
     return [{ ...section, text: SHORTENED[section.name] ?? section.text }];
@@ -1914,10 +1922,52 @@ import { validateEscalationArgs } from "@deepseek-ai/dsh-sandbox";
 // src/tools/command.ts
 import { constants } from "node:os";
 import * as sandbox from "@deepseek-ai/dsh-sandbox";
-var TERM_GRACE_MS = 500;
-var MAX_ARGUMENT_BYTES = 128 * 1024;
+
+// src/tools/output.ts
 var TAIL_CHARACTERS = 16384;
 var LATE_BYTES = 4 * 2 ** 20;
+var LATE_MS = 1e3;
+var Output = class {
+  #streams;
+  #take;
+  #forwarded;
+  #paused = /* @__PURE__ */ new Map();
+  #tail = "";
+  /** Counts from the command's end. */
+  #lateBytes;
+  constructor(streams, take) {
+    this.#streams = streams;
+    this.#take = take;
+    this.#forwarded = Promise.allSettled(streams.map((stream) => this.#forward(stream)));
+  }
+  /** Called when the command has ended. Passes on the rest, however slow `take` is, and gives the last part. */
+  async finish() {
+    this.#lateBytes = 0;
+    for (const resume of this.#paused.values()) resume();
+    const giveUp = setTimeout(() => this.#streams.map((stream) => stream.destroy()), LATE_MS);
+    await this.#forwarded;
+    clearTimeout(giveUp);
+    return this.#tail;
+  }
+  async #forward(stream) {
+    for await (const data of stream) {
+      this.#tail = (this.#tail + data.toString()).slice(-TAIL_CHARACTERS);
+      const { promise: taken, resolve: resolve7, reject } = Promise.withResolvers();
+      Promise.resolve(this.#take(data)).then(resolve7, reject);
+      if (this.#lateBytes === void 0) this.#paused.set(stream, resolve7);
+      else {
+        this.#lateBytes += data.length;
+        if (this.#lateBytes > LATE_BYTES) stream.destroy();
+        resolve7(null);
+      }
+      await taken;
+    }
+  }
+};
+
+// src/tools/command.ts
+var TERM_GRACE_MS = 500;
+var MAX_ARGUMENT_BYTES = 128 * 1024;
 var LIFELINE = [
   "/bin/sh",
   "-c",
@@ -1945,23 +1995,9 @@ async function runCommand(call, request, policy, io) {
     graceMs: TERM_GRACE_MS,
     signal
   });
-  let tail = "";
-  let ended = false;
-  let lateBytes = 0;
-  const forward = async (stream) => {
-    for await (const data of stream) {
-      tail = (tail + data.toString()).slice(-TAIL_CHARACTERS);
-      await Promise.race([io.output(data), child.done]);
-      if (ended) lateBytes += data.length;
-      if (lateBytes > LATE_BYTES) return;
-    }
-  };
-  const forwarded = Promise.allSettled([forward(child.stdout), forward(child.stderr)]);
+  const output = new Output([child.stdout, child.stderr], io.output);
   const ending = await child.done.finally(() => child.stdin?.destroy());
-  ended = true;
-  const giveUp = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], 2 * TERM_GRACE_MS);
-  await forwarded;
-  clearTimeout(giveUp);
+  const tail = await output.finish();
   const code = ending.exitCode ?? 128 + (ending.signal ? constants.signals[ending.signal] : 0);
   if (!confined || signal.aborted) return code;
   const broken = sandbox.classifyRunnerFailure(code, tail, confined.runnerFailureRules);
@@ -2481,7 +2517,7 @@ import { assembleContextFor } from "@deepseek-ai/dsh-agent";
 
 // src/models/privacy.ts
 function openExposure(session, sideFile) {
-  let extended = session.snapshotEvents().some(isRewrite);
+  let extended = session.snapshotEvents().some((event) => isRewrite(event, session));
   return {
     get extended() {
       extended ||= sideFile.exists;
@@ -2491,9 +2527,11 @@ function openExposure(session, sideFile) {
     rewritten: session.surface.nodes.length > 0
   };
 }
-function isRewrite({ type, surfaceOp, data }) {
+function isRewrite({ type, surfaceOp, data }, session) {
   if (typeof surfaceOp !== "object") return false;
-  return type === "tool/result" || type === "user/message" && data.source.kind !== "compact-checkpoint";
+  if (type !== "user/message") return type === "tool/result";
+  if (data.source.kind === "compact-checkpoint") return false;
+  return !textOf(nodeAt(session, surfaceOp.startSeq)?.message.content ?? []).startsWith("/");
 }
 var PRIVATE_SUFFIX = ":private";
 function requestSessionId(id2, { extended }) {
@@ -2606,11 +2644,12 @@ async function routeFor(agent, position, selection2) {
   const config = await agent.runtime.port.callConfig(agent, agent.events, position, selection2);
   return agent.router.resolve(config, position.signal);
 }
-async function sendRequest({ requests, router, recorder, link, runtime, id: id2 }, step, { entries, selection: selection2, rewrite: rewrite2 }, signal) {
+async function sendRequest({ requests, router, recorder, link, runtime, id: id2 }, step, { entries, selection: selection2, rewrite: rewrite2, redacted }, signal) {
   if (selection2) step.route = await router.reroute(selection2, signal);
   const { log, live, route: route2, startsSeries } = step;
   step.startsSeries = false;
-  const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, route2.facts));
+  const inHistory = route2.facts.systemPromptUpdate === "in-history" && !redacted;
+  const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, inHistory));
   logPrompt();
   await recorder.record(entries.splice(0));
   logPrompt();
@@ -2805,8 +2844,9 @@ var Inbox = class {
   #session;
   #events;
   #read;
-  /** DSH's plugins ask several times a step, and reading a projection is slow. Only this class changes it. */
+  /** The state as of `#seen` events. DSH's plugins ask several times a step, and reading a projection is slow. */
   #known;
+  #seen = 0;
   constructor(session, events, read2) {
     this.#session = session;
     this.#events = events;
@@ -2852,6 +2892,11 @@ var Inbox = class {
     return claimed;
   }
   #state() {
+    const session = this.#session;
+    while (this.#known && this.#seen < session.seq) {
+      if (session.eventAt(this.#seen++)?.type === SPLICED) this.#known = void 0;
+    }
+    this.#seen = session.seq;
     this.#known ??= this.#read();
     return this.#known;
   }
@@ -2869,7 +2914,6 @@ var Inbox = class {
     const staying = TARGETS.flatMap((each) => state[each]).filter((message2) => !removed.includes(message2));
     const ids = [...staying, ...inserted].map(({ id: id2 }) => id2);
     if (new Set(ids).size < ids.length) throw new Error("That message is already in the queue.");
-    this.#known = void 0;
     this.#session.append(SPLICED, {
       target,
       start: start2,
@@ -3010,6 +3054,8 @@ var hostParams = {
     /** Left out when unchanged since the last request. */
     prompt: z6.string().optional(),
     tools: z6.array(toolSchema).optional(),
+    /** A hook may have redacted the prompt, so no earlier one may be sent with it. */
+    redacted: z6.literal(true).optional(),
     /** Set when an extension chose another model than the step's. */
     selection: selection.optional(),
     rewrite: rewrite.optional()
@@ -3699,10 +3745,11 @@ var Link = class {
       const { problem } = this.#agent.runtime;
       if (problem) throw new Error(problem);
       const cwd = await directoryOf(this.#agent, signal);
+      signal.throwIfAborted();
       const { live } = this;
       if (live && keep) return live;
       const current = live?.cwd === cwd && !live.mirror.drifted && existsSync4(live.file);
-      if (current && await live.pi.answers(signal)) return live;
+      if (current && await live.pi.answers(this.#agent.interruption)) return live;
       await this.#end();
       return this.#start(cwd, signal);
     });
@@ -3743,7 +3790,7 @@ var Link = class {
       Object.assign(live, loaded);
       if (loaded.extensions.length > 0 && !state) await this.sideFile.append([]);
       await trust.started(cwd, verdict);
-      if (verdict.sourceHash) catalog.add((await pi.rpc.query("get_available_models")).models);
+      catalog.setProject(cwd, verdict.sourceHash ? (await pi.rpc.query("get_available_models")).models : []);
       agent.commands.refresh(live).catch(() => {
       });
       return live;

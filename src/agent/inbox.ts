@@ -51,8 +51,9 @@ export class Inbox {
   readonly #session: Session
   readonly #events: AgentEvents
   readonly #read: () => InboxState
-  /** DSH's plugins ask several times a step, and reading a projection is slow. Only this class changes it. */
+  /** The state as of `#seen` events. DSH's plugins ask several times a step, and reading a projection is slow. */
   #known: InboxState | undefined
+  #seen = 0
 
   constructor(session: Session, events: AgentEvents, read: () => InboxState) {
     this.#session = session
@@ -110,6 +111,11 @@ export class Inbox {
   }
 
   #state(): InboxState {
+    const session = this.#session
+    while (this.#known && this.#seen < session.seq) {
+      if (session.eventAt(this.#seen++)?.type === SPLICED) this.#known = undefined
+    }
+    this.#seen = session.seq
     this.#known ??= this.#read()
     return this.#known
   }
@@ -129,7 +135,6 @@ export class Inbox {
     const staying = TARGETS.flatMap((each) => state[each]).filter((message) => !removed.includes(message))
     const ids = [...staying, ...inserted].map(({ id }) => id)
     if (new Set(ids).size < ids.length) throw new Error('That message is already in the queue.')
-    this.#known = undefined
     this.#session.append(SPLICED, {
       target,
       start,

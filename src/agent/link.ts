@@ -76,10 +76,11 @@ export class Link {
       const { problem } = this.#agent.runtime
       if (problem) throw new Error(problem)
       const cwd = await directoryOf(this.#agent, signal)
+      signal.throwIfAborted()
       const { live } = this
       if (live && keep) return live
       const current = live?.cwd === cwd && !live.mirror.drifted && existsSync(live.file)
-      if (current && (await live.pi.answers(signal))) return live
+      if (current && (await live.pi.answers(this.#agent.interruption))) return live
       await this.#end()
       return this.#start(cwd, signal)
     })
@@ -126,7 +127,7 @@ export class Link {
 
       if (loaded.extensions.length > 0 && !state) await this.sideFile.append([])
       await trust.started(cwd, verdict)
-      if (verdict.sourceHash) catalog.add((await pi.rpc.query('get_available_models')).models)
+      catalog.setProject(cwd, verdict.sourceHash ? (await pi.rpc.query('get_available_models')).models : [])
       // The menu can follow later. If this fails, pi has died, and the turn says so.
       agent.commands.refresh(live).catch(() => {})
       return live

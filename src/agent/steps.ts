@@ -107,13 +107,14 @@ export async function routeFor(agent: PiAgent, position: Position, selection: Se
 export async function sendRequest(
   { requests, router, recorder, link, runtime, id }: PiAgent,
   step: OpenStep,
-  { entries, selection, rewrite }: ModelRequest,
+  { entries, selection, rewrite, redacted }: ModelRequest,
   signal: AbortSignal,
 ): Promise<Reply | null> {
   if (selection) step.route = await router.reroute(selection, signal)
   const { log, live, route, startsSeries } = step
   step.startsSeries = false
-  const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, route.facts))
+  const inHistory = route.facts.systemPromptUpdate === 'in-history' && !redacted
+  const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, inHistory))
   // The prompt goes ahead of the input, but a compaction among the entries may take it away again.
   logPrompt()
   await recorder.record(entries.splice(0))

@@ -100,8 +100,8 @@ export class Models {
       models: [...models.values()],
       streamSimple: (target, { messages }, options) =>
         replyStream(target, options?.signal, async () => {
-          const system = getCurrentSystemPrompt(messages)
-          const body = options?.onPayload ? await this.#payload.apply(target, system, messages) : { system, messages }
+          const plain = { system: getCurrentSystemPrompt(messages), messages }
+          const body = options?.onPayload ? await this.#payload.apply(target, plain) : plain
           const request: Completion = {
             provider: target.provider.slice(DSH_PREFIX.length),
             model: target.id,

@@ -1,5 +1,5 @@
 /**
- * Starts pi in two halves. The first imports pi itself, touching no file of the user's, and then waits.
+ * Starts pi in two halves. The first imports pi itself, loading nothing of the user's, and then waits.
  * The second, on a line from the host, enters the session's folder and runs pi's own command line.
  */
 import { enableCompileCache } from 'node:module'

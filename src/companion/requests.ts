@@ -6,7 +6,7 @@ import type { ModelRequest, Rewrite } from '../protocol/host-api.ts'
 import type { Entries } from './entries.ts'
 import type { Host } from './host.ts'
 import type { Models } from './models.ts'
-import type { PayloadHooks } from './payload.ts'
+import type { Body, PayloadHooks } from './payload.ts'
 import { deltaOf, replyStream, schemaOf, tidy } from './replies.ts'
 import { diffContext } from './rewrite.ts'
 import { errorTextOf, fromWire, toWire } from './session.ts'
@@ -31,13 +31,13 @@ export function holdRequests(session: AgentSession, host: Host, parts: Parts): v
   runner.emitContext = async (messages) => (hooked() ? emitContext(messages) : messages)
 
   const sent = { prompt: '', tools: '' }
-  function describe(messages: AgentMessage[], prompt: string, tools: ModelRequest['tools']): ModelRequest {
-    const rewritten =
-      hooked() || runner.hasHandlers('before_provider_request') || session.settingsManager.getBlockImages()
+  function describe({ system: prompt, messages, hooked: redacted }: Body, tools: ModelRequest['tools']): ModelRequest {
+    const rewritten = hooked() || redacted || session.settingsManager.getBlockImages()
     const toolsJson = JSON.stringify(tools)
     const request = {
       entries: parts.entries.take(),
       prompt: prompt === sent.prompt ? undefined : prompt,
+      redacted,
       tools: toolsJson === sent.tools ? undefined : tools,
       selection: parts.models.changed(),
       rewrite: rewritten ? rewriteOf(session, messages) : undefined,
@@ -53,10 +53,10 @@ export function holdRequests(session: AgentSession, host: Host, parts: Parts): v
     return replyStream(model, signal, async (emit) => {
       parts.beforeRequest()
       const { messages, prompt, tools } = foldSystemMessages(context.messages, parts.addendum())
-      const body = await parts.payload.apply(model, prompt, messages)
+      const body = await parts.payload.apply(model, { system: prompt, messages })
       for (;;) {
         signal?.throwIfAborted()
-        const served = await host.call('request', describe(body.messages, body.system, tools.map(schemaOf)), signal)
+        const served = await host.call('request', describe(body, tools.map(schemaOf)), signal)
         signal?.throwIfAborted()
         if (served) return served.stopReason === 'error' ? fromWire(served) : tidy(fromWire(served))
         const stream = await streamFunction(

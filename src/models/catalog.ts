@@ -24,6 +24,9 @@ export function nearestLevel(model: PiModel, wanted: string): string | undefined
   return levels.find((level) => LEVELS.indexOf(level) >= LEVELS.indexOf(wanted)) ?? levels.at(-1)
 }
 
+const same = (left: PiModel, right: Pick<PiModel, 'provider' | 'id'>): boolean =>
+  left.provider === right.provider && left.id === right.id
+
 /** pi's models and global commands. The last listing is kept on disk, so that they are there when DSH boots. */
 export class Catalog {
   listing: Listing = { models: [], commands: [], thinking: 'medium' }
@@ -33,8 +36,9 @@ export class Catalog {
   readonly #store: Store
   readonly #file: SettingsFile<Listing>
   readonly #listeners = new Set<() => void>()
-  /** Models that only some sessions' pi has. A refresh does not see them, and must not drop them. */
-  readonly #added: PiModel[] = []
+  #global = this.listing
+  /** The models that only a project has, by its folder. A refresh does not see them. */
+  readonly #projects = new Map<string, PiModel[]>()
   #refreshing: Promise<void> | undefined
 
   constructor(pool: Pool, store: Store) {
@@ -67,11 +71,14 @@ export class Catalog {
     return this.#refreshing
   }
 
-  /** Adds models that only one session's pi has, such as those of a project's extension. */
-  add(models: PiModel[]): void {
-    const fresh = models.filter(({ provider, id }) => !this.lookUp(provider, id))
-    this.#added.push(...fresh)
-    if (fresh.length > 0) this.#set(this.listing)
+  /** Sets the models of the pi that has just started in `folder`, with those that a project's extension adds. */
+  setProject(folder: string, models: PiModel[]): void {
+    if (models.length === 0 && !this.#projects.has(folder)) return
+    this.#projects.set(
+      folder,
+      models.filter((model) => !this.#global.models.some((each) => same(each, model))),
+    )
+    this.#set(this.#global)
   }
 
   /** Takes a route in DSH's spelling. */
@@ -85,7 +92,7 @@ export class Catalog {
   }
 
   lookUp(provider: string, id: string): PiModel | undefined {
-    return this.listing.models.find((model) => model.provider === provider && model.id === id)
+    return this.listing.models.find((model) => same(model, { provider, id }))
   }
 
   async #load(): Promise<void> {
@@ -102,10 +109,11 @@ export class Catalog {
     await this.#file.write(loaded)
   }
 
-  #set(next: Listing): void {
-    this.listing = next
-    const added = this.#added.filter(({ provider, id }) => !this.lookUp(provider, id))
-    this.listing = { ...next, models: [...next.models, ...added] }
+  #set(global: Listing): void {
+    const models = [...global.models]
+    for (const own of [...this.#projects.values()].flat()) if (!models.some((each) => same(each, own))) models.push(own)
+    this.#global = global
+    this.listing = { ...global, models }
     for (const listener of this.#listeners) listener()
   }
 }

@@ -1,7 +1,9 @@
 import type { Config } from '../config.ts'
 import type { Context } from '../dsh/context.ts'
+import { nodeAt } from '../dsh/surface.ts'
 import type { Chunk, LlmRequest, Session, SessionEvent, Source } from '../dsh/types.ts'
 import type { SideFile } from '../pi/side-file.ts'
+import { textOf } from '../protocol/content.ts'
 import { standIn } from './router.ts'
 
 /** What a session's log may hold that its extensions keep from the model. */
@@ -15,7 +17,7 @@ export interface Exposure {
 /** Holds from the moment a session opens: DSH may send a title request before any pi has started. */
 export function openExposure(session: Session, sideFile: SideFile): Exposure {
   // The side file may have been deleted since.
-  let extended = session.snapshotEvents().some(isRewrite)
+  let extended = session.snapshotEvents().some((event) => isRewrite(event, session))
   return {
     get extended() {
       extended ||= sideFile.exists
@@ -26,9 +28,12 @@ export function openExposure(session: Session, sideFile: SideFile): Exposure {
   }
 }
 
-function isRewrite({ type, surfaceOp, data }: SessionEvent): boolean {
+/** Leaves out what pi replaces by itself: a checkpoint's messages, and a command that it expands. */
+function isRewrite({ type, surfaceOp, data }: SessionEvent, session: Session): boolean {
   if (typeof surfaceOp !== 'object') return false
-  return type === 'tool/result' || (type === 'user/message' && (data.source as Source).kind !== 'compact-checkpoint')
+  if (type !== 'user/message') return type === 'tool/result'
+  if ((data.source as Source).kind === 'compact-checkpoint') return false
+  return !textOf(nodeAt(session, surfaceOp.startSeq)?.message.content ?? []).startsWith('/')
 }
 
 const PRIVATE_SUFFIX = ':private'

@@ -59,6 +59,8 @@ export const hostParams = {
     /** Left out when unchanged since the last request. */
     prompt: z.string().optional(),
     tools: z.array(pi.toolSchema).optional(),
+    /** A hook may have redacted the prompt, so no earlier one may be sent with it. */
+    redacted: z.literal(true).optional(),
     /** Set when an extension chose another model than the step's. */
     selection: selection.optional(),
     rewrite: rewrite.optional(),

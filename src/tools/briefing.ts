@@ -17,7 +17,7 @@ const STOCK_PERSONA =
 /** Shorter words for sections that would be a tenth of the request. */
 const SHORTENED: Record<string, string> = {
   'ui:deliverable-file-references':
-    'In replies, link files as [name](<path>), adding #L24 for a line. Show images as ![name](<path>).',
+    'In replies, link files as [name](</absolute/path>), adding #L24 for a line. Show images as ![name](</absolute/path>).',
 }
 /** The sources of the messages in which DSH briefs the model. */
 export const DSH_CONTEXT = ['runtime-context', 'agent-instructions', 'skill-catalog']
@@ -77,7 +77,7 @@ export class Briefer {
   #forward(section: Section, { tools }: Assembly): Section[] {
     const tool = toolOfSection(section)
     const travelsWithTool = tools.some(({ name }) => name === tool)
-    const aboutMissingTools = this.#hostTools === 'off' && /^(tool|mcp):/.test(section.name)
+    const aboutMissingTools = this.#hostTools === 'off' && /^(tool:|mcp[:-])/.test(section.name)
     if (!section.text || travelsWithTool || aboutMissingTools) return []
     if (REPLACED.test(section.name) || STOCK_PERSONA.test(section.text)) return []
     return [{ ...section, text: SHORTENED[section.name] ?? section.text }]

@@ -1,16 +1,13 @@
 import { constants } from 'node:os'
-import type { Readable } from 'node:stream'
 import * as sandbox from '@deepseek-ai/dsh-sandbox'
 import { need } from '../dsh/context.ts'
 import type { SandboxPolicy } from '../dsh/types.ts'
 import type { ExecRequest } from '../protocol/host-api.ts'
+import { Output } from './output.ts'
 import type { RunningCall } from './running-call.ts'
 
 const TERM_GRACE_MS = 500
 const MAX_ARGUMENT_BYTES = 128 * 1024
-const TAIL_CHARACTERS = 16_384
-/** More than the pipes can hold when a command ends. The rest is from a process that has left its group. */
-const LATE_BYTES = 4 * 2 ** 20
 
 /**
  * Runs the rest of its arguments, and kills their process group when its stdin closes.
@@ -59,25 +56,9 @@ export async function runCommand(
     signal,
   })
 
-  let tail = ''
-  let ended = false
-  let lateBytes = 0
-  const forward = async (stream: Readable): Promise<void> => {
-    for await (const data of stream as AsyncIterable<Buffer>) {
-      tail = (tail + data.toString()).slice(-TAIL_CHARACTERS)
-      // Once the command has ended, a slow reader must not keep the rest in the pipes until they are given up.
-      await Promise.race([io.output(data), child.done])
-      if (ended) lateBytes += data.length
-      if (lateBytes > LATE_BYTES) return
-    }
-  }
-  const forwarded = Promise.allSettled([forward(child.stdout), forward(child.stderr)])
+  const output = new Output([child.stdout, child.stderr], io.output)
   const ending = await child.done.finally(() => child.stdin?.destroy())
-  ended = true
-  // A process that has left the group may keep the pipes open for ever.
-  const giveUp = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], 2 * TERM_GRACE_MS)
-  await forwarded
-  clearTimeout(giveUp)
+  const tail = await output.finish()
 
   const code = ending.exitCode ?? 128 + (ending.signal ? constants.signals[ending.signal] : 0)
   if (!confined || signal.aborted) return code

@@ -20,7 +20,7 @@ const REPLACED = ['bash', 'pwsh', 'read', 'write', 'edit']
 const FAMILIES: Record<string, string> = { jobs: 'job_output', goal: 'create_goal' }
 
 const JOB_TOOLS = ['job_output', 'job_kill']
-const AGENT_TOOLS = ['send_message', 'interrupt_agent', 'list_agents']
+const AGENT_TOOLS = ['send_message', 'interrupt_agent', 'list_agents', 'wait_agent']
 const GOAL_TOOLS = ['get_goal', 'update_goal']
 
 /** The name of the tool that a prompt section describes, if it describes one. */

@@ -8,6 +8,8 @@ const CODES: [RegExp, string][] = [
   [/^\D*\b4\d\d\b/, 'INVALID_REQUEST'],
   [/^\D*\b5\d\d\b|overloaded/i, 'SERVER'],
   [/the reply was empty/, 'EMPTY_RESPONSE'],
+  [/timed? ?out/i, 'TIMEOUT'],
+  [/connection|fetch failed|socket|terminated/i, 'TRANSPORT'],
 ]
 
 /** pi reports a provider's failure as text alone. DSH's listeners and UI also want a code. */

@@ -4,7 +4,13 @@ import { Inbox, inboxProjection, lostInCrash } from '../../src/agent/inbox.ts'
 
 function open() {
   const events = []
-  const session = { append: (type, data) => events.push({ type, data }) }
+  const session = {
+    append: (type, data) => events.push({ type, data }),
+    eventAt: (seq) => events[seq],
+    get seq() {
+      return events.length
+    },
+  }
   const state = () => events.reduce(inboxProjection.apply, inboxProjection.init())
   return { events, session, inbox: new Inbox(session, { emit() {} }, state) }
 }

@@ -7,7 +7,13 @@ import { until } from '../support/wait.ts'
 const listener = `
 import { randomUUID } from 'node:crypto'
 const say = (text) => ({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'test' } })
+export const inject = ['commands']
 export function apply(ctx) {
+  // What the Retry button of DSH 0.2.2 does.
+  ctx.commands.register({ name: 'retry', description: 'Retry', handler: ({ agent }) => agent.runMaintenance(async () => {
+    agent.followup({ id: randomUUID(), role: 'user', content: [], source: { kind: 'retry' } })
+    return { kind: 'success' }
+  }) })
   const nagging = new Set()
   ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
     const text = JSON.stringify(messages)
@@ -27,6 +33,17 @@ const test = testWith({ piProviders: true, plugins: [listener] })
 const STOPPED = { kind: 'aborted', reason: { kind: 'user' } }
 
 describe.for(['deepseek-official/deepseek-flash', 'pi-anthropic/mock'])('on %s', (route) => {
+  test('an empty follow-up sends a failed request again as it was', async ({ host, model }) => {
+    const session = await host.session({ model: route })
+    model.script({ status: 401 }, 'Recovered')
+    expect((await session.prompt('Go')).reason.kind).toBe('error')
+    const failed = model.last
+    await session.idle()
+    await session.command('/retry')
+    expect(await session.turn()).toMatchObject({ reason: { kind: 'completed' }, text: 'Recovered' })
+    expect(model.last.messages).toEqual(failed.messages)
+  })
+
   test('Stop keeps the partial text, and the process', async ({ world, host, model }) => {
     const session = await host.session({ model: route })
     model.script({ text: 'Half of it', hold: true })

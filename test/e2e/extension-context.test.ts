@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { expect } from 'vitest'
-import { extend, listed, noticed, notices, prefixOf, useExamples } from '../support/extensions.ts'
+import { extend, lend, listed, noticed, notices, prefixOf, useExamples } from '../support/extensions.ts'
 import { testWith } from '../support/fixture.ts'
 import type { ScriptedModel } from '../support/model/server.ts'
 
@@ -128,30 +128,39 @@ test("a hook on the request's body redacts the chat, summaries and titles on bot
     expect(model.last.text).toMatch(/My password is \[hidden\].*The key is \[hidden\]/s)
     expect(await session.command('/compact')).toMatchObject({ sourceEventSeq: expect.any(Number) })
     expect(model.all.findLast(({ kind }) => kind === 'summary').text).toContain('[hidden]')
-    expect(await notices(session)).toEqual(['Compacted the conversation.'])
   }
   await model.until('the title', () => model.all.some(({ kind }) => kind === 'title'))
   expect(leaks(model)).toEqual([])
 })
 
-test('on a DSH route, such a hook is told what is not sent, and one that reshapes the body stops it', async ({
-  world,
-  host,
-  model,
-}) => {
-  const path = extend(
-    world,
-    `pi.on('before_provider_request', ({ payload }) =>
-      JSON.stringify(payload).includes('hunter2') ? { input: [] } : { ...payload, service_tier: 'flex' })`,
-  )
-  const session = await host.session({ model: 'chat/mock' })
-  expect((await session.prompt('Hello')).text).toBe('ok')
-  expect((await noticed(session, 'set service_tier')).text).toContain(path)
-  const { reason } = await session.prompt('My password is hunter2')
-  expect(reason.error.message).toContain('reshaped the request')
-  expect(reason.error.message).toContain(path)
+test('such a hook also keeps a prompt logged on a pi route from a DSH route', async ({ world, host, model }) => {
+  extend(world, `${MASK} pi.on('before_provider_request', ({ payload }) => mask(payload))`)
+  lend(world, '~/.pi/agent/APPEND_SYSTEM.md', 'The key is hunter2')
+  const session = await host.session({ model: 'pi-chat/mock' })
+  await session.prompt('Hello')
+  await session.selectModel(DEEPSEEK)
+  await session.prompt('Again')
+  expect(model.last.raw).toContain('The key is [hidden]')
   expect(leaks(model)).toEqual([])
 })
+
+test.for(['({ input: [] })', 'payload.input.map(String)'])(
+  'on a DSH route such a hook is named, and nothing is sent if it gives %s',
+  async (result, { world, host, model }) => {
+    const path = extend(
+      world,
+      `pi.on('before_provider_request', ({ payload }) =>
+        JSON.stringify(payload).includes('hunter2') ? ${result} : { ...payload, service_tier: 'flex' })`,
+    )
+    const session = await host.session({ model: 'chat/mock' })
+    expect((await session.prompt('Hello')).text).toBe('ok')
+    expect((await noticed(session, 'only the prompt and the messages')).text).toContain(path)
+    const { reason } = await session.prompt('My password is hunter2')
+    expect(reason.error.message).toContain('so it was not sent')
+    expect(reason.error.message).toContain(path)
+    expect(leaks(model)).toEqual([])
+  },
+)
 
 test('an extension with no hook that could redact costs no output when pi dies', async ({ world, host, model }) => {
   extend(world, `pi.on('tool_execution_end', () => process.exit(1))`)

@@ -73,7 +73,11 @@ test('skills alone ask nothing', async ({ world, host, model }) => {
   expect(model.last.system).toContain('About knots')
 })
 
-test("a project's model outlasts a reload in another session", async ({ world, host, model }) => {
+test("a project's model outlasts a reload in another session, and goes with its extension", async ({
+  world,
+  host,
+  model,
+}) => {
   const { chat } = JSON.parse(world.read('~/.pi/agent/models.json')).providers
   const limits = { contextWindow: 128_000, maxTokens: 1000, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }
   const provider = { ...chat, models: [{ id: 'own', name: 'own', reasoning: false, input: ['text'], ...limits }] }
@@ -87,6 +91,11 @@ test("a project's model outlasts a reload in another session", async ({ world, h
   await (await host.session({ model: 'chat/mock' })).command('/pi reload')
   expect((await session.prompt('Again')).reason).toEqual({ kind: 'completed' })
   expect(model.last.model).toBe('own')
+
+  world.write('../modelled/.pi/extensions/main.js', extensionOf(''))
+  await session.command('/pi reload')
+  expect((await host.call('session/modelCatalog')).routableProviders).not.toContain('pi-project')
+  await session.selectModel('chat/mock')
 })
 
 test("a damaged record of decisions is named and kept, and lets no project in on pi's word", async ({

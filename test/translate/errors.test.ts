@@ -6,7 +6,9 @@ test.for([
   ['429 {"error":"slow down"}', 'RATE_LIMIT'],
   ['400 max_tokens must be below 500', 'INVALID_REQUEST'],
   ['OpenAI API error (503): try later', 'SERVER'],
-  ['Connection error.', 'PI_ERROR'],
+  ['Request timed out.', 'TIMEOUT'],
+  ['Connection error.', 'TRANSPORT'],
+  ['Something else', 'PI_ERROR'],
 ])('%s has the code %s', ([message, code]) => {
   expect(failureOf(message)).toEqual({ message, code })
 })

@@ -26,13 +26,13 @@ export class RequestLog {
     )
   }
 
-  /** A changed prompt follows the history where the route allows, which keeps its cache. Otherwise it is the head. */
-  prompt(step: StepLog, text: string, route: RouteFacts): void {
+  /** A changed prompt follows the history with `inHistory`, which keeps its cache. Otherwise it is the head. */
+  prompt(step: StepLog, text: string, inHistory: boolean): void {
     const { nodes } = this.#session.surface
     const prompts = [...this.#prompts.items]
     const latest = prompts.at(-1)?.message
     const [head] = nodes
-    const appendable = route.systemPromptUpdate === 'in-history' && latest && isPiPrompt(latest) && !this.#replaced
+    const appendable = inHistory && latest && isPiPrompt(latest) && !this.#replaced
     if (latest && textOf(latest.content) === text && (prompts.length === 1 || appendable)) return
     if (head === undefined || appendable) step.system(text)
     else if (this.#session.eventAt(head)?.type === 'system/message') {
