@@ -1,5 +1,6 @@
 // Everything else that a user waits for, in each profile that has it.
 import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Acp } from '../../../test/support/acp.ts'
 import { headless } from '../../../test/support/headless.ts'
 import type { ModelRequest } from '../../../test/support/model/request.ts'
@@ -25,19 +26,21 @@ async function timeTask(side: DshSide, run: (prompt: string) => Promise<unknown>
 }
 
 /** From the model's call of `subagent` to the child's first request. */
-async function timeSubagent(side: DshSide, run: (prompt: string) => Promise<unknown>) {
+async function timeSubagent(side: DshSide, run: (prompt: string) => Promise<unknown>, thinkingMs = 0) {
   const { model } = side.world
   const parent = caller([{ name: 'subagent', args: { description: 'Look', prompt: CHILD_PROMPT } }], 'Delegated')
   const isChild = ({ messages }: ModelRequest) => messages[0]?.text.includes(CHILD_PROMPT)
   let called = 0
   let asked = 0
-  model.respond((request) => {
+  model.respond(async (request) => {
     if (isChild(request)) {
       asked ||= performance.now()
       return 'The child is done.'
     }
     const reply = parent(request)
-    if (reply.calls?.[0]?.name === 'subagent') called = performance.now()
+    if (reply.calls?.[0]?.name !== 'subagent') return reply
+    await sleep(thinkingMs)
+    called = performance.now()
     return reply
   })
   await run('Delegate this.')
@@ -113,7 +116,14 @@ export const other: Record<string, Row> = {
       await bench.quiet()
       const task = await timeTask(side, run)
       await bench.quiet()
-      return { [`${TASK_LABEL}, from launch to exit`]: task, 'start a subagent': await timeSubagent(side, run) }
+      const atOnce = await timeSubagent(side, run)
+      await bench.quiet()
+      side.world.model.reset()
+      return {
+        [`${TASK_LABEL}, from launch to exit`]: task,
+        'start a subagent at once': atOnce,
+        'start one after the model has taken 1 s': await timeSubagent(side, run, 1000),
+      }
     })
     return linesOf('Headless', samples)
   },
