@@ -102,7 +102,7 @@ var Store = class {
       mkdirSync(path, { recursive: true, mode: 448 });
       return path;
     } catch (error) {
-      this.#fail(error);
+      throw this.cannotWrite(error);
     }
   }
   write(folder, name, lines) {
@@ -114,7 +114,7 @@ var Store = class {
     } catch (error) {
       rm(path, { force: true }).catch(() => {
       });
-      this.#fail(error);
+      throw this.cannotWrite(error);
     }
   }
   /** Writes the session file of a pi that is about to start. */
@@ -137,9 +137,9 @@ var Store = class {
       if (found && await stale(name, Date.now() - found.mtimeMs)) await rm(path, { recursive: true, force: true });
     }
   }
-  #fail(error) {
+  cannotWrite(error) {
     const advice = "Make that folder writable and free some space, or set piSessionDir. The conversation is safe.";
-    throw new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`);
+    return new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`);
   }
 };
 function isRunning(pid) {
@@ -3907,6 +3907,7 @@ var Recorder = class {
 import { setTimeout as delay } from "node:timers/promises";
 import { errorChain, LlmError } from "@deepseek-ai/dsh-llm";
 var DRAIN_MS = 600;
+var DISK_FAULT = /^(ENOSPC|EDQUOT|EROFS):/;
 var Turn = class {
   #agent;
   #log;
@@ -3981,7 +3982,9 @@ var Turn = class {
       this.#check(await pi.stoppable(pi.peer.call("run", { plan, start: start2 }), this.#signal));
     } catch (error) {
       if (error instanceof PiError) this.#agent.input.piDiedOn(plan);
-      throw error;
+      if (this.#agent.requests.failure || !DISK_FAULT.test(messageOf(error))) throw error;
+      live.mirror.drift();
+      throw this.#agent.runtime.store.cannotWrite(error);
     }
   }
   /** What pi calls while it runs. */

@@ -5,6 +5,7 @@ import { TurnLog } from '../dsh/log/turn.ts'
 import type { CancelCause, TurnEnd } from '../dsh/types.ts'
 import { PiError } from '../pi/process.ts'
 import type { RunOutcome } from '../protocol/companion-api.ts'
+import { messageOf } from '../protocol/errors.ts'
 import type { RunApi } from '../protocol/host-api.ts'
 import type { Handlers } from '../protocol/peer.ts'
 import { failureOf } from '../translate/errors.ts'
@@ -14,6 +15,7 @@ import { admit, Blocked, type OpenStep, openStep, sendRequest } from './steps.ts
 
 /** How long tools and streams have to notice that the turn has ended. */
 const DRAIN_MS = 600
+const DISK_FAULT = /^(ENOSPC|EDQUOT|EROFS):/
 
 /**
  * One DSH turn. The host opens a step and hands it to pi. pi runs until it is idle, and calls back
@@ -99,7 +101,10 @@ export class Turn {
       this.#check(await pi.stoppable(pi.peer.call('run', { plan, start }), this.#signal))
     } catch (error) {
       if (error instanceof PiError) this.#agent.input.piDiedOn(plan)
-      throw error
+      if (this.#agent.requests.failure || !DISK_FAULT.test(messageOf(error))) throw error
+      // pi could not add to its session file, and may have lost its place.
+      live.mirror.drift()
+      throw this.#agent.runtime.store.cannotWrite(error)
     }
   }
 

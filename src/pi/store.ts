@@ -31,7 +31,7 @@ export class Store {
       mkdirSync(path, { recursive: true, mode: 0o700 })
       return path
     } catch (error) {
-      this.#fail(error)
+      throw this.cannotWrite(error)
     }
   }
 
@@ -42,7 +42,7 @@ export class Store {
       return path
     } catch (error) {
       rm(path, { force: true }).catch(() => {})
-      this.#fail(error)
+      throw this.cannotWrite(error)
     }
   }
 
@@ -70,9 +70,9 @@ export class Store {
     }
   }
 
-  #fail(error: unknown): never {
+  cannotWrite(error: unknown): Error {
     const advice = 'Make that folder writable and free some space, or set piSessionDir. The conversation is safe.'
-    throw new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`)
+    return new Error(`Cannot write to ${this.#root}: ${messageOf(error)}. ${advice}`)
   }
 }
 

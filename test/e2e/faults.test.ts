@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { expect } from 'vitest'
 import { testWith } from '../support/fixture.ts'
 import { headless } from '../support/headless.ts'
@@ -220,6 +220,18 @@ test('a deleted or damaged piSessionDir is rebuilt, and one that cannot be writt
   )
   rmSync(folder)
   await expectRecovery(session, model, 'REMEMBER', 'UNWRITABLE')
+})
+
+test.skipIf(!existsSync('/dev/full'))('a piSessionDir that fills up is named', async ({ world, session, model }) => {
+  await session.prompt('REMEMBER')
+  const live = world.path('$DSH_HOME/pi-sessions/live')
+  const file = readdirSync(live)
+    .map((name) => `${live}/${name}`)
+    .find((path) => world.read(path).includes(session.id))
+  rmSync(file)
+  symlinkSync('/dev/full', file)
+  expect((await session.prompt('NO ROOM')).reason.error.message).toMatch(/Cannot write to .*ENOSPC.*piSessionDir/)
+  await expectRecovery(session, model, 'REMEMBER', 'NO ROOM')
 })
 
 test('a session whose folder is gone names it, and continues when it is back', async ({ world, model }) => {
