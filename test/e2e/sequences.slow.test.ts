@@ -99,7 +99,8 @@ class Run {
   }
 
   async compact() {
-    this.compacted ||= (await this.session.command('/compact')).sourceEventSeq !== undefined
+    const { sourceEventSeq } = await this.session.command('/compact')
+    this.compacted ||= sourceEventSeq !== undefined
   }
 
   async kill() {
