@@ -1188,7 +1188,7 @@ ${advice}`, error: false });
 ${advice}`);
     }
     const changed = originals.map((message, index) => ({ ...message, content: messages[index]?.content }));
-    return { system, messages: changed, hooked: true };
+    return { system, messages: changed, redacted: true };
   }
   /** Gives nothing if a hook throws. pi would go on with a body that it may have been about to redact. */
   async #run(payload) {
@@ -1346,7 +1346,7 @@ function holdRequests(session, host, parts) {
   const hooked = () => runner.hasHandlers("context") || runner.hasHandlers("context_with_system");
   runner.emitContext = async (messages) => hooked() ? emitContext(messages) : messages;
   const sent = { prompt: "", tools: "" };
-  function describe2({ system: prompt, messages, hooked: redacted }, tools) {
+  function describe2({ system: prompt, messages, redacted }, tools) {
     const rewritten = hooked() || redacted || session.settingsManager.getBlockImages();
     const toolsJson = JSON.stringify(tools);
     const request = {

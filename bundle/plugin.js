@@ -1516,9 +1516,7 @@ var Catalog = class {
       this.#store,
       ({ rpc }) => Promise.all([rpc.query("get_available_models"), rpc.query("get_commands"), rpc.query("get_state")])
     );
-    const thinks = models.some(
-      ({ id: id2, provider, reasoning }) => reasoning && id2 === state.model?.id && provider === state.model.provider
-    );
+    const thinks = models.some((model) => model.reasoning && state.model && same(model, state.model));
     this.problem = void 0;
     const loaded = { models, commands, thinking: thinks ? state.thinkingLevel : "medium" };
     this.#set(loaded);
@@ -2638,15 +2636,15 @@ async function openStep(agent, turn, admitted, live) {
   const changed = tools !== live.hostTools;
   live.hostTools = tools;
   const plan = { route: route2.pi, briefing, loadout: { ...loadout, ...changed && { tools } }, ...deliveries };
-  return { log: turn.step, plan, route: route2, cwd, live, startsSeries };
+  return { plan, route: route2, cwd, live, startsSeries };
 }
 async function routeFor(agent, position, selection2) {
   const config = await agent.runtime.port.callConfig(agent, agent.events, position, selection2);
   return agent.router.resolve(config, position.signal);
 }
-async function sendRequest({ requests, router, recorder, link, runtime, id: id2 }, step, { entries, selection: selection2, rewrite: rewrite2, redacted }, signal) {
+async function sendRequest({ requests, router, recorder, link, runtime, id: id2 }, log, step, { entries, selection: selection2, rewrite: rewrite2, redacted }, signal) {
   if (selection2) step.route = await router.reroute(selection2, signal);
-  const { log, live, route: route2, startsSeries } = step;
+  const { live, route: route2, startsSeries } = step;
   step.startsSeries = false;
   const inHistory = route2.facts.systemPromptUpdate === "in-history" && !redacted;
   const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, inHistory));
@@ -3836,17 +3834,22 @@ var Recorder = class {
   async #delivered({ id: id2, ref, content: content2 }, step, live) {
     const { input, notices } = this.#agent;
     const sent = input.arrived(ref);
-    if (!sent || "message" in sent) live.mirror.expectCaughtUp();
-    if (!sent) return;
-    if ("message" in sent && content2 === null) {
-      if (sent.message.source.kind === "user") notices.show(`An extension handled: ${textOf(sent.message.content)}`);
-      return;
+    if (sent && "seq" in sent) {
+      live.mirror.bind(id2, sent.seq);
+      if (sent.placeholder) {
+        notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
+        return this.#edit(id2, sent.placeholder, step, live);
+      }
+    } else {
+      live.mirror.expectCaughtUp();
+      if (!sent) return;
+      if (content2 === null) {
+        if (sent.message.source.kind === "user") notices.show(`An extension handled: ${textOf(sent.message.content)}`);
+        return;
+      }
+      live.mirror.bind(id2, step.user(sent.message));
     }
-    live.mirror.bind(id2, "message" in sent ? step.user(sent.message) : sent.seq);
-    if ("seq" in sent && sent.placeholder) {
-      notices.show("The model did not get the message that pi stopped on. Send it again if you need it.", true);
-      await this.#edit(id2, sent.placeholder, step, live);
-    } else if (content2 !== void 0) await this.#edit(id2, content2, step, live);
+    if (content2 !== void 0) await this.#edit(id2, content2, step, live);
   }
   /** A reply, a tool's result, or a message of an extension's. */
   async #message({ id: id2, message: message2 }, step, live) {
@@ -4001,7 +4004,10 @@ var Turn = class {
       live.prompt = request.prompt ?? live.prompt;
       live.tools = request.tools ?? live.tools;
       try {
-        return await this.#serve((signal) => sendRequest(this.#agent, this.#current, request, signal), cancelled);
+        return await this.#serve(
+          (signal) => sendRequest(this.#agent, this.#log.step, this.#current, request, signal),
+          cancelled
+        );
       } finally {
         await this.#agent.recorder.record(request.entries.splice(0));
       }
@@ -4014,11 +4020,11 @@ var Turn = class {
     ),
     retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
     tool: (request, cancelled) => this.#serve((signal) => {
-      const { log, live, cwd, plan } = this.#current;
+      const { live, cwd, plan } = this.#current;
       this.#agent.hostTools.noteCall(request.name, request.arguments);
       return this.#agent.calls.run(
         request,
-        { step: log, process: live.pi, cwd, disabled: plan.loadout.disabled },
+        { step: this.#log.step, process: live.pi, cwd, disabled: plan.loadout.disabled },
         signal
       );
     }, cancelled),

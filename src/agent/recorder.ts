@@ -43,17 +43,22 @@ export class Recorder {
   async #delivered({ id, ref, content }: EntryOf<'delivered'>, step: StepLog, live: Live): Promise<void> {
     const { input, notices } = this.#agent
     const sent = input.arrived(ref)
-    if (!sent || 'message' in sent) live.mirror.expectCaughtUp()
-    if (!sent) return
-    if ('message' in sent && content === null) {
-      if (sent.message.source.kind === 'user') notices.show(`An extension handled: ${textOf(sent.message.content)}`)
-      return
+    if (sent && 'seq' in sent) {
+      live.mirror.bind(id, sent.seq)
+      if (sent.placeholder) {
+        notices.show('The model did not get the message that pi stopped on. Send it again if you need it.', true)
+        return this.#edit(id, sent.placeholder, step, live)
+      }
+    } else {
+      live.mirror.expectCaughtUp()
+      if (!sent) return
+      if (content === null) {
+        if (sent.message.source.kind === 'user') notices.show(`An extension handled: ${textOf(sent.message.content)}`)
+        return
+      }
+      live.mirror.bind(id, step.user(sent.message))
     }
-    live.mirror.bind(id, 'message' in sent ? step.user(sent.message) : sent.seq)
-    if ('seq' in sent && sent.placeholder) {
-      notices.show('The model did not get the message that pi stopped on. Send it again if you need it.', true)
-      await this.#edit(id, sent.placeholder, step, live)
-    } else if (content !== undefined) await this.#edit(id, content, step, live)
+    if (content !== undefined) await this.#edit(id, content, step, live)
   }
 
   /** A reply, a tool's result, or a message of an extension's. */

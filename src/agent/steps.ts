@@ -27,7 +27,6 @@ export interface Admitted {
 }
 
 export interface OpenStep {
-  log: StepLog
   /** All that pi needs to take the step. */
   plan: StepPlan
   route: Route
@@ -95,7 +94,7 @@ export async function openStep(agent: PiAgent, turn: TurnLog, admitted: Admitted
   const changed = tools !== live.hostTools
   live.hostTools = tools
   const plan = { route: route.pi, briefing, loadout: { ...loadout, ...(changed && { tools }) }, ...deliveries }
-  return { log: turn.step, plan, route, cwd, live, startsSeries }
+  return { plan, route, cwd, live, startsSeries }
 }
 
 export async function routeFor(agent: PiAgent, position: Position, selection: Selection | undefined): Promise<Route> {
@@ -106,12 +105,13 @@ export async function routeFor(agent: PiAgent, position: Position, selection: Se
 /** Logs all that pi is about to send. On a DSH route it also sends it, and gives the reply. */
 export async function sendRequest(
   { requests, router, recorder, link, runtime, id }: PiAgent,
+  log: StepLog,
   step: OpenStep,
   { entries, selection, rewrite, redacted }: ModelRequest,
   signal: AbortSignal,
 ): Promise<Reply | null> {
   if (selection) step.route = await router.reroute(selection, signal)
-  const { log, live, route, startsSeries } = step
+  const { live, route, startsSeries } = step
   step.startsSeries = false
   const inHistory = route.facts.systemPromptUpdate === 'in-history' && !redacted
   const logPrompt = () => live.mirror.replacing(() => requests.log.prompt(log, live.prompt, inHistory))

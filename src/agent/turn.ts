@@ -124,7 +124,10 @@ export class Turn {
       live.prompt = request.prompt ?? live.prompt
       live.tools = request.tools ?? live.tools
       try {
-        return await this.#serve((signal) => sendRequest(this.#agent, this.#current, request, signal), cancelled)
+        return await this.#serve(
+          (signal) => sendRequest(this.#agent, this.#log.step, this.#current, request, signal),
+          cancelled,
+        )
       } finally {
         await this.#agent.recorder.record(request.entries.splice(0))
       }
@@ -139,11 +142,11 @@ export class Turn {
     retrying: (schedule) => this.#agent.requests.retrying(this.#log.step, schedule),
     tool: (request, cancelled) =>
       this.#serve((signal) => {
-        const { log, live, cwd, plan } = this.#current
+        const { live, cwd, plan } = this.#current
         this.#agent.hostTools.noteCall(request.name, request.arguments)
         return this.#agent.calls.run(
           request,
-          { step: log, process: live.pi, cwd, disabled: plan.loadout.disabled },
+          { step: this.#log.step, process: live.pi, cwd, disabled: plan.loadout.disabled },
           signal,
         )
       }, cancelled),

@@ -9,8 +9,8 @@ const EVENT = 'before_provider_request'
 export interface Body {
   system: string
   messages: Message[]
-  /** The hooks have been through it. */
-  hooked?: true
+  /** The hooks have been through it, and may have redacted it. */
+  redacted?: true
 }
 
 /**
@@ -46,7 +46,7 @@ export class PayloadHooks {
       throw new Error(`An extension's ${EVENT} hook failed or reshaped the request, so it was not sent.\n${advice}`)
     }
     const changed = originals.map((message, index) => ({ ...message, content: messages[index]?.content }) as Message)
-    return { system, messages: changed, hooked: true }
+    return { system, messages: changed, redacted: true }
   }
 
   /** Gives nothing if a hook throws. pi would go on with a body that it may have been about to redact. */

@@ -8,7 +8,7 @@ export function redactSummaries(pi: ExtensionAPI, session: AgentSession): void {
       if (preparation[part].length > 0) preparation[part] = await session.extensionRunner.emitContext(preparation[part])
     }
   })
-  // pi's summaries pass by the hooks on the request's body.
+  // pi itself does not run the hooks on a summary's body.
   const { agent } = session
   const { streamFunction } = agent
   agent.streamFunction = (model, context, options) =>

@@ -31,7 +31,7 @@ export function holdRequests(session: AgentSession, host: Host, parts: Parts): v
   runner.emitContext = async (messages) => (hooked() ? emitContext(messages) : messages)
 
   const sent = { prompt: '', tools: '' }
-  function describe({ system: prompt, messages, hooked: redacted }: Body, tools: ModelRequest['tools']): ModelRequest {
+  function describe({ system: prompt, messages, redacted }: Body, tools: ModelRequest['tools']): ModelRequest {
     const rewritten = hooked() || redacted || session.settingsManager.getBlockImages()
     const toolsJson = JSON.stringify(tools)
     const request = {

@@ -100,9 +100,7 @@ export class Catalog {
       Promise.all([rpc.query('get_available_models'), rpc.query('get_commands'), rpc.query('get_state')]),
     )
     // pi reports "off" for a model that cannot think, which says nothing of the user's wish.
-    const thinks = models.some(
-      ({ id, provider, reasoning }) => reasoning && id === state.model?.id && provider === state.model.provider,
-    )
+    const thinks = models.some((model) => model.reasoning && state.model && same(model, state.model))
     this.problem = undefined
     const loaded = { models, commands, thinking: thinks ? state.thinkingLevel : 'medium' }
     this.#set(loaded)
